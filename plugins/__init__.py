@@ -1,0 +1,1 @@
+"""Components written against the public API alone."""

@@ -1,0 +1,86 @@
+"""The predictors Z of a panel: characteristics, industries, macro series and their products.
+
+Every column of Z is one of the base columns [1, characteristics, industry dummies] times a
+series that is constant within a month. So Z need not be built to take its moments or to
+multiply by it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from premia.core.arrays import Floats, Ints
+from premia.core.panel import Panel
+
+
+@dataclass(frozen=True)
+class Term:
+    """A block of Z: some base columns, times one number a month."""
+
+    columns: Ints
+    series: Floats
+
+
+def terms(panel: Panel) -> tuple[Term, ...]:
+    """Z with its intercept first, in the order of `predictor_names`."""
+    base = Term(np.arange(base_width(panel)), np.ones(panel.n_months))
+    scaled = np.arange(1 + panel.interactions * len(panel.names))
+    return (base, *(Term(scaled, series) for series in panel.macro.T))
+
+
+def base_width(panel: Panel) -> int:
+    return 1 + len(panel.names) + len(panel.industry_names)
+
+
+def predictor_names(panel: Panel) -> list[str]:
+    """The columns of Z after the intercept."""
+    names = [*panel.names, *(f"industry {name}" for name in panel.industry_names)]
+    for series in panel.macro_names:
+        names += [series, *(f"{name} x {series}" for name in panel.names if panel.interactions)]
+    return names
+
+
+def predictors(panel: Panel, rows: Ints | slice = slice(None)) -> Floats:
+    """Z without the intercept, dense and float32, for the given rows."""
+    x = panel.x[rows]
+    blocks = [x]
+    if panel.industry is not None:
+        blocks.append(panel.industry[rows, None] == np.arange(len(panel.industry_names)))
+    numbers = np.arange(*rows.indices(panel.n_rows)) if isinstance(rows, slice) else rows
+    macro = panel.macro.astype(np.float32)[panel.offsets.searchsorted(numbers, "right") - 1]
+    for series in macro.T[:, :, None]:
+        blocks += [series, series * x] if panel.interactions else [series]
+    return np.concatenate(blocks, axis=1, dtype=np.float32)
+
+
+def labelled_rows(panel: Panel) -> tuple[Floats, Floats]:
+    """The predictors and targets of the rows whose target is known, in `training_order`."""
+    rows = training_order(panel)
+    return predictors(panel, rows), panel.target[rows]
+
+
+def training_order(panel: Panel) -> Ints:
+    """The rows with a known target, ordered by content, so that asset names cannot steer a fit."""
+    known = np.flatnonzero(~np.isnan(panel.target))
+    bits = np.ascontiguousarray(panel.x, np.float32).view(np.uint32)
+    odd = np.random.default_rng(0).integers(2**31, size=bits.shape[1], dtype=np.uint32) * 2 + 1
+    keys = [np.einsum("ij,j->i", bits, odd), panel.target, panel.month_of_row]
+    if panel.industry is not None:
+        keys.insert(0, panel.industry)
+    order: Ints = known[np.lexsort([key[known] for key in keys])]
+    return order
+
+
+def project(month: Panel, coefficients: Floats) -> Floats:
+    """Z @ coefficients for one month, intercept first; `coefficients` is a vector or a matrix."""
+    base = np.zeros((base_width(month), *coefficients.shape[1:]))
+    start = 0
+    for term in terms(month):
+        base[term.columns] += term.series[0] * coefficients[start : start + len(term.columns)]
+        start += len(term.columns)
+    slopes, dummies = np.split(base[1:], [len(month.names)])
+    product: Floats = month.x.astype(np.float64) @ slopes
+    # The last level is the intercept alone, for an unknown industry (-1).
+    levels = np.concatenate([dummies + base[0], base[:1]])
+    product += levels[-1 if month.industry is None else month.industry]
+    return product

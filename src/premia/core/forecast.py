@@ -1,0 +1,31 @@
+"""What is predicted for one month."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from premia.core.arrays import Floats
+from premia.core.lowrank import LowRank
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Next month's risk premiums, one per row of the month.
+
+    `error` is the covariance of the estimated premiums (None under `uncertainty=none`).
+    `risk` is the covariance of next month's returns (None where nothing asks for it).
+    `exposures` are the N x m factor exposures of a model that has its own factors.
+    """
+
+    mean: Floats
+    error: LowRank | None = None
+    risk: LowRank | None = None
+    exposures: Floats | None = None
+
+    @cached_property
+    def se(self) -> Floats:
+        """Each premium's standard error; NaN without an uncertainty method."""
+        if self.error is None:
+            return np.full(len(self.mean), np.nan)
+        return np.sqrt(self.error.variance(), dtype=np.float64)

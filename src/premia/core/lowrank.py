@@ -1,0 +1,83 @@
+"""The one covariance type. No N x N matrix is ever built."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from premia.core.arrays import Floats
+from premia.core.errors import FitError
+
+
+@dataclass(frozen=True)
+class LowRank:
+    """The covariance `loadings @ loadings.T + diag(diagonal)`, with loadings N x k."""
+
+    loadings: Floats
+    diagonal: Floats
+
+    @classmethod
+    def from_loadings(cls, loadings: Floats) -> Self:
+        return cls(loadings, np.zeros(len(loadings)))
+
+    @classmethod
+    def from_variances(cls, variances: Floats) -> Self:
+        return cls(np.zeros((len(variances), 0)), variances)
+
+    @classmethod
+    def from_draws(cls, draws: Floats, centre: Floats) -> Self:
+        """The second moment of N x D draws about `centre`."""
+        return cls.from_loadings((draws - centre[:, None]) / np.sqrt(draws.shape[1]))
+
+    def __add__(self, other: "LowRank") -> "LowRank":
+        return LowRank(np.hstack([self.loadings, other.loadings]), self.diagonal + other.diagonal)
+
+    def scaled(self, factor: float) -> "LowRank":
+        return LowRank(self.loadings * factor**0.5, self.diagonal * factor)
+
+    def variance(self) -> Floats:
+        variance: Floats = np.einsum("ik,ik->i", self.loadings, self.loadings) + self.diagonal
+        return variance
+
+    def centred_variance(self) -> Floats:
+        """The variance of each element less the cross-sectional mean."""
+        n = len(self.diagonal)
+        diagonal = self.diagonal * (1 - 2 / n) + self.diagonal.sum() / n**2
+        return LowRank(self.loadings - self.loadings.mean(0, np.float64), diagonal).variance()
+
+    def quad(self, weights: Floats) -> float:
+        """w' Sigma w: the variance of a portfolio (Allena, eq. 21)."""
+        held = np.flatnonzero(weights)
+        exposure = weights[held] @ self.loadings[held]
+        return float(exposure @ exposure + self.diagonal @ weights**2)
+
+    def solve(self, vector: Floats) -> Floats:
+        """Sigma^-1 v, by Woodbury's identity."""
+        weighted, capacitance = self._woodbury
+        correction = weighted @ np.linalg.solve(capacitance, vector @ weighted)
+        solution: Floats = vector / self.diagonal - correction
+        return solution
+
+    def logdet(self) -> float:
+        """log det Sigma, by the matrix determinant lemma."""
+        _, capacitance = self._woodbury
+        return float(np.linalg.slogdet(capacitance)[1] + np.log(self.diagonal, dtype=float).sum())
+
+    @cached_property
+    def _woodbury(self) -> tuple[Floats, Floats]:
+        if not (self.diagonal > 0).all():
+            raise FitError("A covariance with no idiosyncratic variance cannot be inverted.")
+        loadings = self.loadings.astype(np.float64, copy=False)
+        weighted = loadings / self.diagonal[:, None]
+        return weighted, np.eye(loadings.shape[1]) + loadings.T @ weighted
+
+
+def square_root(covariance: Floats) -> Floats:
+    """R with R R' = covariance, and as many columns as its numerical rank."""
+    scale = np.sqrt(np.clip(np.diag(covariance), 0, None))
+    unit = np.where(scale > 0, scale, 1)  # the rank must not depend on the columns' units
+    values, vectors = np.linalg.eigh(covariance / np.outer(unit, unit))
+    kept = values > 1e-12 * values.max(initial=0)
+    root: Floats = scale[:, None] * vectors[:, kept] * np.sqrt(values[kept])
+    return root

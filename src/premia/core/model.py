@@ -1,0 +1,179 @@
+"""The interfaces of estimation: models, their uncertainty, residual structure and risk."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import ClassVar, Protocol, runtime_checkable
+
+import numpy as np
+
+from premia.core.arrays import Arrays, Floats, Ints, Mask
+from premia.core.component import Component
+from premia.core.factors import Shocks
+from premia.core.lowrank import LowRank
+from premia.core.moments import Moments
+from premia.core.panel import Panel
+
+Summary = Mapping[str, float | str]
+Covariance = Callable[[Panel], LowRank]
+"""Gives the covariance for the rows of one month."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """All that a refit may see. Its targets are known, but for NaN where an asset vanished."""
+
+    train: Panel
+    validation: Panel  # has no months if the model is not tuned
+    seed: int  # differs between refits; the only source of randomness
+    shocks: Shocks | None = None  # for models that offer LOADINGS, under `residual=factor`
+    previous: Arrays = field(default_factory=dict)  # the last refit's `Fit.state()`
+
+
+class Capability(StrEnum):
+    """What a model's fits can give beyond a forecast."""
+
+    MOMENTS = "monthly moments"  # `HasRegression`
+    PRIOR = "a linear model whose penalty is a prior"  # `HasRegression`, intercept first
+    LOADINGS = "jointly fitted factor loadings"  # `HasRegression`, with `Window.shocks` last
+    JACOBIAN = "a Jacobian"
+    DROPOUT = "dropout draws"
+    ERRORS = "its own standard errors"  # `HasErrors`
+    RISK = "its own factors and covariance"  # `HasRisk`; refuses `residual=factor`
+
+
+class Fit(ABC):
+    """A fitted model."""
+
+    @abstractmethod
+    def predict(self, month: Panel) -> Floats:
+        """The risk premium of each row of one month."""
+
+    def summary(self) -> Summary:
+        """Chosen hyperparameters and checks, for `diagnostics/refits.csv`.
+
+        The key "warning" is also shown in the terminal and the report.
+        """
+        return {}
+
+    def curves(self) -> Mapping[str, Sequence[float]]:
+        """Training curves, by epoch."""
+        return {}
+
+    def state(self) -> Arrays:
+        """What the next refit gets as `Window.previous`, for a warm start."""
+        return {}
+
+
+class Model(Component):
+    group: ClassVar[str] = "model"
+    offers: ClassVar[frozenset[Capability]] = frozenset()
+    # A tuned model gets training and validation months apart; any other gets both as `train`.
+    tuned: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, window: Window) -> Fit: ...
+
+    def refit(self, fit: Fit, window: Window, months: Ints) -> Fit:
+        """Fit again on the given training months, repeats included: one bootstrap draw."""
+        return self.fit(replace(window, train=window.train.resample(months), previous={}))
+
+    def validation_loss(self, fit: Fit, validation: Panel) -> float:
+        return mean_squared_error(fit, validation)
+
+
+def mean_squared_error(fit: Fit, panel: Panel) -> float:
+    """Over the rows of `panel` whose target is known."""
+    months = [month for month in panel.each_month() if month.n_rows]
+    errors = [month.target - fit.predict(month.without_outcomes()) for month in months]
+    return float(np.nanmean(np.concatenate(errors) ** 2))
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The minimum of |r - Z beta|^2 / n + l1 |beta|_1 + l2 |beta|^2 (Allena, eq. 3)."""
+
+    moments: Moments
+    coefficients: Floats
+    penalised: Mask
+    l1: float
+    l2: float
+    # Z @ coefficients (a vector or a matrix) for one month, with any factor shocks at zero.
+    project: Callable[[Panel, Floats], Floats]
+
+
+@runtime_checkable
+class HasRegression(Protocol):
+    @property
+    def regression(self) -> Regression: ...
+
+
+@runtime_checkable
+class HasErrors(Protocol):
+    def error(self, month: Panel) -> LowRank: ...
+
+
+@runtime_checkable
+class HasRisk(Protocol):
+    def risk(self, month: Panel) -> LowRank: ...
+
+    def exposures(self, month: Panel) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fit with what made it. `window` holds the targets that the fit learned."""
+
+    model: Model
+    fit: Fit
+    window: Window
+    hidden_error: Covariance | None = None  # what the residual structure hid from the fit
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The sampling error of one fit's forecasts."""
+
+    covariance: Covariance
+    dof: float = np.inf  # intervals take Student's t quantiles with these degrees of freedom
+    summary: Summary = field(default_factory=dict)
+    # Whether `covariance` already holds `Fitted.hidden_error`; if not, the engine adds it.
+    complete: bool = False
+
+
+class Uncertainty(Component):
+    group: ClassVar[str] = "uncertainty"
+
+    def accepts(self, model: Model) -> bool:
+        """Asked before any data is read. Look at `model.offers`, never at its class."""
+        return True
+
+    def resolve(self, model: Model) -> "Uncertainty | None":
+        """The method that runs for this model; None for no standard errors."""
+        return self
+
+    @abstractmethod
+    def estimate(self, fitted: Fitted) -> Errors: ...
+
+
+class Residual(Component):
+    group: ClassVar[str] = "residual"
+
+    def accepts(self, model: Model) -> bool:
+        return True
+
+    @abstractmethod
+    def fit(self, model: Model, window: Window) -> Fitted: ...
+
+
+class Risk(Component):
+    """A covariance of next month's returns, on a schedule of its own."""
+
+    group: ClassVar[str] = "risk"
+
+    refit_every: int = 1
+
+    @abstractmethod
+    def fit(self, history: Panel, seed: int) -> Covariance:
+        """`history` holds every month whose targets are known; take as many as needed."""

@@ -1,0 +1,92 @@
+"""Monthly moments: all that a linear estimator, its errors and its posterior need."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from premia.core import design
+from premia.core.arrays import Floats, Ints
+from premia.core.design import Term
+from premia.core.panel import Panel
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Each month's Z'Z, Z'r, r'r and N, in float64.
+
+    `products[t]` is [B, r]'[B, r] for the base columns B; `terms` say how Z is made of B.
+    """
+
+    products: Floats
+    counts: Floats
+    terms: tuple[Term, ...]
+
+    @classmethod
+    def of(cls, panel: Panel) -> Self:
+        products = panel.monthly(base_products)
+        return cls(products, products[:, 0, 0], design.terms(panel))
+
+    def with_terms(self, *terms: Term) -> Self:
+        return replace(self, terms=(*self.terms, *terms))
+
+    def total(self, weights: Floats | None = None) -> Floats:
+        """[Z, r]'[Z, r] summed over the months, each counted `weights` times."""
+        months, width, _ = self.products.shape
+        terms = (*self.terms, Term(np.array([width - 1]), np.ones(months)))
+        series = np.stack([term.series for term in terms])
+        weighted = series if weights is None else series * weights
+        blocks = []
+        for term in terms:
+            rows = self.products[:, _as_slice(term.columns)].reshape(months, -1)
+            sums = ((weighted * term.series) @ rows).reshape(len(terms), -1, width)
+            blocks.append([sums[k][:, other.columns] for k, other in enumerate(terms)])
+        return np.block(blocks)
+
+    def gram_times(self, vectors: Floats) -> Floats:
+        """G_t v_t for each month's row v_t of `vectors`."""
+        columns, scale, collapse = self._layout
+        base = (vectors * scale) @ collapse
+        product: Floats = (self.products @ base[:, :, None])[:, columns, 0] * scale
+        return product
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """s_t = Z_t'(r_t - Z_t beta), a row for each month."""
+        columns, scale, _ = self._layout
+        scores: Floats = self.products[:, columns, -1] * scale - self.gram_times(coefficients)
+        return scores
+
+    @cached_property
+    def _layout(self) -> tuple[Ints, Floats, Floats]:
+        """For each column of Z: its base column, its monthly scale, and the map back to B."""
+        columns = np.concatenate([term.columns for term in self.terms])
+        scale = np.hstack([np.outer(term.series, term.columns >= 0) for term in self.terms])
+        return columns, scale, np.eye(self.products.shape[1])[columns]
+
+
+def squared_error(total: Floats, coefficients: Floats) -> float:
+    """|r - Z beta|^2 from `Moments.total`."""
+    residual = np.append(coefficients, -1.0)
+    return float(residual @ total @ residual)
+
+
+def base_products(month: Panel) -> Floats:
+    """[1, x, industry dummies, r]'[...] over one month's rows with a known target."""
+    known = ~np.isnan(month.target)
+    width = len(month.names) + 1
+    dense = np.empty((int(known.sum()), width + 1))
+    dense[:, 0], dense[:, 1:-1], dense[:, -1] = 1, month.x[known], month.target[known]
+    if month.industry is None:
+        return dense.T @ dense
+    dummies = month.industry[known] == np.arange(len(month.industry_names))[:, None]
+    sums = dummies.astype(np.float64) @ dense
+    products = np.block([[dense.T @ dense, sums.T], [sums, np.diag(sums[:, 0])]])
+    target_last = np.r_[:width, width + 1 : len(products), width]
+    return products[np.ix_(target_last, target_last)]
+
+
+def _as_slice(columns: Ints) -> Ints | slice:
+    """Consecutive columns as a slice, which spares a copy of every month's matrix."""
+    consecutive = (np.diff(columns) == 1).all()
+    return slice(columns[0], columns[-1] + 1) if consecutive else columns

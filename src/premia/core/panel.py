@@ -1,0 +1,145 @@
+"""The asset-month panel. A month or a window of it is a view, never a copy."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from premia.core.arrays import Floats, Ints, Mask, Months
+
+ROW_FIELDS = (
+    *("asset", "x", "target", "realized", "truth", "ret"),
+    *("market_cap", "price", "ivol", "nyse", "industry"),
+)
+MONTH_FIELDS = ("months", "macro", "factors")
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """What happened to the input on its way in. It heads the report and goes to `run.json`."""
+
+    label: str = ""
+    roles: dict[str, str] = field(default_factory=dict)  # input column -> what it was used as
+    missing: dict[str, float] = field(default_factory=dict)  # characteristic -> share missing
+    counts: dict[str, int] = field(default_factory=dict)  # what was dropped or filled -> how many
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Panel:
+    """Long rows sorted by month: month i holds the rows `offsets[i]:offsets[i + 1]`.
+
+    Timing: all that is dated t is known at the end of month t, except `target`, `realized`,
+    `truth` and `factors`, which belong to the month after. Returns are excess and decimal.
+    """
+
+    months: Months  # datetime64[M], consecutive; a month may have no rows
+    offsets: Ints
+    asset: Ints  # positions in `asset_names`
+    asset_names: NDArray[Any]
+    x: Floats  # float32 characteristics, rows x len(names)
+    names: tuple[str, ...]
+    target: Floats  # what models learn: next month's return, perhaps winsorised; NaN if unknown
+    realized: Floats | None = None  # next month's return as earned; hidden from components
+    truth: Floats | None = None  # the simulated premium; hidden from components
+    ret: Floats | None = None  # the return of the month that ends at the row's date
+    market_cap: Floats | None = None
+    price: Floats | None = None
+    ivol: Floats | None = None
+    nyse: Mask | None = None
+    industry: Ints | None = None  # positions in `industry_names`; -1 if unknown
+    industry_names: tuple[str, ...] = ()
+    macro: Floats  # months x len(macro_names)
+    macro_names: tuple[str, ...] = ()
+    factors: Floats  # months x len(factor_names), aligned with `target`; NaN if unknown
+    factor_names: tuple[str, ...] = ()  # lower case; the market is "mkt"
+    interactions: bool = False  # whether characteristic x macro products are predictors
+    summary: DataSummary = field(default_factory=DataSummary)
+    # Not an argument, so that `replace` gives a changed panel a fresh store.
+    _store: "_MonthlyStore | None" = field(default=None, init=False, repr=False)
+
+    @property
+    def n_months(self) -> int:
+        return len(self.months)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.asset)
+
+    @property
+    def month_of_row(self) -> Ints:
+        return np.repeat(np.arange(self.n_months), np.diff(self.offsets))
+
+    def window(self, start: int, stop: int) -> Self:
+        """The months `start:stop`, as a view that shares this panel's monthly statistics."""
+        offsets = self.offsets[start : stop + 1]
+        view = self._select(slice(start, stop), slice(offsets[0], offsets[-1]), offsets)
+        object.__setattr__(view, "_store", self._shared_store())
+        return view
+
+    def month(self, index: int) -> Self:
+        return self.window(index, index + 1)
+
+    def each_month(self) -> Iterator[Self]:
+        return (self.month(index) for index in range(self.n_months))
+
+    def resample(self, months: Ints) -> Self:
+        """A copy that holds the given months, repeats included: a bootstrap sample."""
+        rows = np.concatenate([np.arange(*self.offsets[m : m + 2]) for m in months])
+        sample = self._select(months, rows, np.r_[0, np.diff(self.offsets)[months].cumsum()])
+        return replace(sample, months=self.months[-1] + np.arange(1 - len(months), 1))
+
+    def keep(self, rows: Mask) -> Self:
+        """A copy with only the marked rows."""
+        return self._select(slice(None), rows, np.r_[0, rows.cumsum()][self.offsets])
+
+    def without_outcomes(self) -> Self:
+        """This panel as it looks on its own dates: nothing earned afterwards is in it."""
+        return replace(
+            self,
+            target=np.full(self.n_rows, np.nan),
+            factors=np.full_like(self.factors, np.nan),
+            realized=None,
+            truth=None,
+        )
+
+    def monthly(self, statistic: "Callable[[Panel], Floats]") -> Floats:
+        """`statistic` of each month, stacked, and computed once however many windows ask.
+
+        The statistic is its own key: pass a module-level function or a frozen dataclass.
+        """
+        return self._shared_store().get(statistic, self)
+
+    def _shared_store(self) -> "_MonthlyStore":
+        store = self._store or _MonthlyStore(self.months)
+        object.__setattr__(self, "_store", store)
+        return store
+
+    def _select(self, months: slice | Ints, rows: slice | Ints | Mask, offsets: Ints) -> Self:
+        changes = {name: getattr(self, name)[months] for name in MONTH_FIELDS}
+        for name in ROW_FIELDS:
+            if (column := getattr(self, name)) is not None:
+                changes[name] = column[rows]
+        return replace(self, offsets=offsets - offsets[0], **changes)
+
+
+class _MonthlyStore:
+    """Per-month statistics, filled in as windows reach them, so never ahead of time."""
+
+    def __init__(self, months: Months) -> None:
+        self._months = months
+        self._tables: dict[Hashable, tuple[Floats, Mask]] = {}
+
+    def get(self, statistic: Callable[[Panel], Floats], window: Panel) -> Floats:
+        start = int(self._months.searchsorted(window.months[0]))
+        span = slice(start, start + window.n_months)
+        if statistic not in self._tables:
+            shape = (len(self._months), *np.shape(statistic(window.month(0))))
+            self._tables[statistic] = np.zeros(shape), np.zeros(len(self._months), bool)
+        values, filled = (table[span] for table in self._tables[statistic])
+        for index in np.flatnonzero(~filled.astype(bool)):
+            values[index], filled[index] = statistic(window.month(int(index))), True
+        values.flags.writeable = False
+        return np.asarray(values, np.float64)

@@ -1,0 +1,43 @@
+"""The interface of trading strategies."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from premia.core.arrays import Floats, Ints, Mask
+from premia.core.component import Component
+from premia.core.forecast import Forecast
+
+
+@dataclass(frozen=True)
+class Opportunity:
+    """All that a strategy knows when it trades. Each array has one entry per asset present."""
+
+    forecast: Forecast
+    held: Floats  # its own previous weights, drifted by last month's returns
+    cost: float = 0.0  # per unit of turnover, which is half the sum of |weight - held|
+    market_cap: Floats | None = None
+    ivol: Floats | None = None
+    nyse: Mask | None = None
+    industry: Ints | None = None
+
+
+class Strategy(Component):
+    """Turns a forecast into weights.
+
+    To be tuned, declare `Grid` fields. The engine runs every candidate, each with one value
+    per field, and follows the best net Sharpe ratio so far; at first, the first candidate.
+    """
+
+    group: ClassVar[str] = "strategy"
+
+    @property
+    def needs_error(self) -> bool:
+        return False
+
+    @property
+    def needs_risk(self) -> bool:
+        return False
+
+    @abstractmethod
+    def weights(self, month: Opportunity) -> Floats: ...
