@@ -1,0 +1,1 @@
+"""Side-by-side timings and long simulation studies. See docs/performance.md."""
