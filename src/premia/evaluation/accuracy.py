@@ -1,0 +1,56 @@
+"""How close the forecasts came, month by month."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from premia.core.arrays import Floats, percentile
+from premia.evaluation.performance import ratio
+
+
+def by_month(forecasts: pd.DataFrame, *columns: str) -> Iterator[tuple[np.datetime64, Floats]]:
+    """Each month's date, and its rows of the given columns as a columns x assets array."""
+    dates = forecasts["date"].to_numpy()
+    order = np.argsort(dates.view(np.int64), kind="stable")
+    values = [forecasts[column].to_numpy(np.float64, na_value=np.nan) for column in columns]
+    for rows in np.split(order, np.flatnonzero(np.diff(dates[order])) + 1):
+        if len(rows):
+            yield dates[rows[0]], np.array([column[rows] for column in values])
+
+
+def rank_ic(forecast: Floats, realized: Floats) -> float:
+    """Spearman's correlation; NaN where either side is constant."""
+    first, second = percentile(forecast) - 0.5, percentile(realized) - 0.5
+    return ratio(first @ second, np.sqrt((first @ first) * (second @ second)))
+
+
+def scores(forecast: Floats, realized: Floats) -> dict[str, float]:
+    """One cross-section's scores, over the assets whose return is known."""
+    known = ~np.isnan(realized)
+    forecast, realized = forecast[known], realized[known].astype(np.float64, copy=False)
+    errors = realized - forecast
+    return {
+        "known": len(realized),
+        "squared_error": float(errors @ errors),
+        "squared_return": float(realized @ realized),
+        "rank_ic": rank_ic(forecast, realized),
+    }
+
+
+def monthly_scores(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """`scores`, the number of assets and their mean standard error, indexed by forecast date."""
+    rows = {
+        date: {"assets": len(se), "se": se.mean(), **scores(forecast, realized)}
+        for date, (forecast, se, realized) in by_month(forecasts, "forecast", "se", "realized")
+    }
+    return pd.DataFrame(list(rows.values()), pd.DatetimeIndex(list(rows), name="date"))
+
+
+def oos_r2(scored: pd.DataFrame) -> float:
+    """Against a forecast of zero, pooled over rows of `scores`."""
+    return 1 - ratio(scored["squared_error"].sum(), scored["squared_return"].sum())
+
+
+def mean_squared_error(scored: pd.DataFrame) -> float:
+    return ratio(scored["squared_error"].sum(), scored["known"].sum())

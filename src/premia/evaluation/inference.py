@@ -1,0 +1,161 @@
+"""Tests on monthly series: Newey-West, Diebold-Mariano and the studentised block bootstrap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from premia.core.arrays import Floats, Ints
+from premia.core.lowrank import square_root
+from premia.evaluation.performance import ANNUAL, ratio
+
+FEWEST_MONTHS = 24  # for any test
+DRAWS = 4999
+LEVEL = 0.05
+
+
+def newey_west_se(series: Floats) -> float:
+    """The standard error of the mean, with Bartlett weights on 4 (T/100)^(2/9) lags."""
+    months = len(series)
+    if months < FEWEST_MONTHS or not np.ptp(series):
+        return np.nan
+    width = int(4 * (months / 100) ** (2 / 9)) + 1
+    sums = np.convolve(series - series.mean(), np.ones(width))
+    return float(np.sqrt(sums @ sums / width) / months)
+
+
+def newey_west_t(series: Floats) -> float:
+    se = newey_west_se(series)
+    return series.mean() / se if se > 0 else np.nan
+
+
+def diebold_mariano(differences: Floats) -> tuple[float, float]:
+    """The statistic and two-sided p-value for a zero mean in a series of differences."""
+    from scipy.special import stdtr
+
+    t = newey_west_t(differences)
+    return t, float(2 * stdtr(len(differences) - 1, -abs(t)))
+
+
+@dataclass(frozen=True)
+class Alpha:
+    alpha: float  # monthly
+    t: float  # Newey-West
+    information_ratio: float  # annualised
+
+
+def factor_alpha(returns: Floats, factors: Floats) -> Alpha:
+    design = _design(factors)
+    projection = np.linalg.pinv(design)
+    coefficients = projection @ returns
+    residuals = returns - design @ coefficients
+    sigma = np.sqrt(residuals @ residuals / (len(returns) - design.shape[1]))
+    if sigma <= 1e-9 * returns.std():  # the factors span the returns
+        return Alpha(float(coefficients[0]), np.nan, np.nan)
+    se = newey_west_se(len(returns) * projection[0] * residuals)
+    alpha = float(coefficients[0])
+    return Alpha(alpha, ratio(alpha, se), ratio(ANNUAL * alpha, sigma))
+
+
+def mean_block(months: int) -> int:
+    """A year, but short samples keep twelve blocks."""
+    return max(1, min(12, months // 12))
+
+
+def sharpe_block(months: int) -> int:
+    """Two years at 400 months, growing with the cube root; short samples keep twelve blocks."""
+    return max(1, min(round(24 * (months / 400) ** (1 / 3)), months // 12))
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """A statistic of each of P series, in the sample (row 0) and in every bootstrap draw."""
+
+    estimates: Floats  # (1 + draws) x P
+    sample_influence: Floats  # of each overlapping block, scaled so that squares sum to a variance
+    draw_influence: Floats  # draws x blocks x P, likewise
+
+    def p_value(self, first: int, second: int) -> float:
+        """Two-sided, for equal values of the statistic in two series (Ledoit and Wolf, eq. 9)."""
+        gap = self.estimates[:, first] - self.estimates[:, second]
+        sample = self.sample_influence[:, first] - self.sample_influence[:, second]
+        draws = self.draw_influence[..., first] - self.draw_influence[..., second]
+        se = np.linalg.norm(sample)
+        if not se > 1e-9 * np.linalg.norm(self.sample_influence[:, first]):
+            return np.nan  # the same series twice, or one without a statistic
+        # A draw whose statistic is undefined counts against rejection.
+        within = abs(gap[1:] - gap[0]) * se < abs(gap[0]) * np.linalg.norm(draws, axis=1)
+        return float((1 + (~within).sum()) / len(gap))
+
+
+def bootstrap_means(
+    returns: Floats, factors: Floats | None = None, *, draws: int = DRAWS, seed: int = 0
+) -> Resampled:
+    """The mean of each column of `returns` (months x P) or, given factors, its alpha."""
+    return _bootstrap(returns, factors, mean_block(len(returns)), False, draws, seed)
+
+
+def bootstrap_sharpes(
+    returns: Floats, factors: Floats | None = None, *, draws: int = DRAWS, seed: int = 0
+) -> Resampled:
+    """The monthly Sharpe ratio of each column or, given factors, its information ratio."""
+    return _bootstrap(returns, factors, sharpe_block(len(returns)), True, draws, seed)
+
+
+def _bootstrap(
+    returns: Floats, factors: Floats | None, block: int, per_risk: bool, draws: int, seed: int
+) -> Resampled:
+    """The paired circular block bootstrap.
+
+    Every statistic is a smooth function of the moments of [1, factors, returns]. So the moments
+    of each of the T possible blocks are taken once, and a draw is a mean of some of them.
+    """
+    months = len(returns)
+    x = np.ones((months, 1)) if factors is None else _design(factors)
+    window = (np.arange(months)[:, None] + np.arange(block)) % months
+    xx, xr, rr = (
+        product[window].mean(1)
+        for product in (x[:, :, None] * x[:, None], x[:, :, None] * returns[:, None], returns**2)
+    )
+
+    def statistic(starts: Ints) -> tuple[Floats, Floats]:
+        return _intercepts(*(m.take(starts, axis=0) for m in (xx, xr, rr)), per_risk)
+
+    estimate, sample = statistic(np.arange(months)[None])
+    starts = np.random.default_rng(seed).integers(months, size=(draws, months // block))
+    # Batches that fit the processor's cache, whatever the number of factors and series.
+    batches = np.array_split(starts, 1 + starts.size * (xx[0].size + xr[0].size) // 2**18)
+    estimates, influences = zip(*map(statistic, batches), strict=True)
+    return Resampled(
+        np.concatenate([estimate, *estimates]),
+        sample[0] * np.sqrt(block) / months,
+        np.concatenate(influences) / starts.shape[1],
+    )
+
+
+def _intercepts(xx: Floats, xr: Floats, rr: Floats, per_risk: bool) -> tuple[Floats, Floats]:
+    """Alpha, or alpha / sigma, of each draw, and each block's influence on it (delta method).
+
+    The arguments are the blocks' moments: draws x blocks x (k x k, k x P, P).
+    """
+    draws, _, k, _ = xx.shape
+    # The ridge is far below rounding in any result; it keeps a degenerate draw from raising.
+    inverse = np.linalg.inv(xx.mean(1) + 1e-14 * np.eye(k))
+    beta = inverse @ xr.mean(1)
+    scores = xr - (xx.reshape(draws, -1, k) @ beta).reshape(xr.shape)  # x e
+    alpha = beta[:, 0]
+    influence = np.einsum("dk,dbkp->dbp", inverse[:, 0], scores)
+    if not per_risk:
+        return alpha, influence
+    squares = rr - np.einsum("dkp,dbkp->dbp", beta, xr + scores)  # e^2
+    variance = squares.mean(1, keepdims=True)
+    variance[variance <= 1e-12 * rr.mean(1, keepdims=True)] = np.nan
+    sigma = np.sqrt(variance)
+    influence -= alpha[:, None] * (squares / variance - 1) / 2
+    return alpha / sigma[:, 0], influence / sigma
+
+
+def _design(factors: Floats) -> Floats:
+    """[1, factors], less any direction in which they do not vary; alpha is unchanged."""
+    centred = factors - factors[0]
+    independent = factors @ np.linalg.pinv(square_root(centred.T @ centred / len(factors))).T
+    return np.column_stack([np.ones(len(factors)), independent])

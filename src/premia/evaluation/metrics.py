@@ -1,0 +1,66 @@
+"""A run in a few numbers: for metrics.json, the tracker and the terminal."""
+
+import numpy as np
+import pandas as pd
+
+from premia.core.record import Record
+from premia.evaluation import accuracy, intervals, performance
+from premia.evaluation.inference import newey_west_t
+from premia.evaluation.table import Table
+
+
+def portfolio_metrics(returns: pd.DataFrame) -> pd.DataFrame:
+    """A row for each portfolio in `Record.returns`. Means and turnover are monthly."""
+    rows = {}
+    for name, own in returns.dropna(subset="ret").groupby("portfolio", sort=False, observed=True):
+        ret, net, turnover = own.sort_values("date")[["ret", "net", "turnover"]].to_numpy(float).T
+        rows[str(name)] = {
+            "mean": ret.mean(),
+            "t": newey_west_t(ret),
+            "volatility": performance.volatility(ret),
+            "sharpe": performance.sharpe(ret),
+            "turnover": turnover.mean(),
+            "net_mean": net.mean(),
+            "net_sharpe": performance.sharpe(net),
+            "drawdown": performance.drawdown(ret),
+        }
+    columns = "mean t volatility sharpe turnover net_mean net_sharpe drawdown"
+    return pd.DataFrame(list(rows.values()), list(rows), columns.split(), float)
+
+
+def metrics(record: Record) -> dict[str, float]:
+    """Flat, and without what is undefined, so that it is valid JSON."""
+    monthly = accuracy.monthly_scores(record.forecasts)
+    values = {
+        "oos_r2": accuracy.oos_r2(monthly),
+        "mse": accuracy.mean_squared_error(monthly),
+        "rank_ic": monthly["rank_ic"].mean(),
+        "mean_se": record.forecasts["se"].mean(),
+        "validation_loss": record.validation_loss,
+        "test_months": (monthly["known"] > 0).sum(),
+    }
+    if intervals.has_truth(record):
+        values |= intervals.truth_metrics(record)
+    for portfolio, row in portfolio_metrics(record.returns).iterrows():
+        values |= {f"{portfolio}/{key}": value for key, value in row.items()}
+    return {key: float(value) for key, value in values.items() if np.isfinite(value)}
+
+
+def headline(record: Record) -> Table:
+    """The results table of the terminal."""
+    names = {
+        "mean": "Mean",
+        "t": "t",
+        "sharpe": "Sharpe",
+        "turnover": "Turnover",
+        "net_mean": "Net mean",
+        "net_sharpe": "Net Sharpe",
+    }
+    frame = portfolio_metrics(record.returns)[list(names)].rename(columns=names)
+    return Table(
+        "headline",
+        "Out-of-sample results" + " (simulated data)" * record.simulated,
+        frame.rename_axis("Portfolio").reset_index(),
+        "Means and turnover are monthly, Sharpe ratios yearly.",
+        {"Mean": ".2%", "Net mean": ".2%"},
+    )
