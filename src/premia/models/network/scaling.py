@@ -1,0 +1,57 @@
+"""The units in which a network sees a panel."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from premia.core import design
+from premia.core.arrays import Floats, Ints
+from premia.core.panel import Panel
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Standardises predictors and targets by their moments in the training rows."""
+
+    centre: Floats
+    weight: Floats
+    target_mean: float
+    target_sd: float
+
+    @classmethod
+    def of(cls, panel: Panel, rows: Ints) -> Self:
+        z, target = design.predictors(panel, rows), panel.target[rows].astype(np.float64)
+        centre = z.mean(0, np.float64).astype(np.float32)
+        sd = (z - centre).std(0)
+        varies = sd > 1e-6 * np.abs(centre)
+        weight = np.divide(1, sd, out=np.zeros_like(sd), where=varies)
+
+        # A rare industry is no stronger a predictor for being rare.
+        industries = slice(len(panel.names), len(panel.names) + len(panel.industry_names))
+        weight[industries] = varies[industries]
+        # A macro series has one value a month, however many stocks share it. At full scale a
+        # network would use it to tell the months apart and learn each month's market return.
+        macro = np.isin(design.predictor_names(panel), panel.macro_names)
+        weight[macro] /= np.sqrt(_design_effect(panel))
+        return cls(centre, weight, float(target.mean()), float(target.std()) or 1.0)
+
+    def predictors(self, panel: Panel, rows: Ints | slice = slice(None)) -> Tensor:
+        """Rows x predictors."""
+        z = design.predictors(panel, rows)
+        z -= self.centre
+        z *= self.weight
+        return torch.from_numpy(z)
+
+    def targets(self, panel: Panel, rows: Ints) -> Tensor:
+        return torch.from_numpy((panel.target[rows] - self.target_mean) / self.target_sd).float()
+
+
+def _design_effect(panel: Panel) -> float:
+    """The variance of the mean target, over what it would be if stocks were independent."""
+    known = ~np.isnan(panel.target)
+    deviations = panel.target[known] - panel.target[known].mean()
+    monthly = np.bincount(panel.month_of_row[known], deviations)
+    return max(float(monthly @ monthly / (deviations @ deviations or 1.0)), 1.0)

@@ -1,0 +1,180 @@
+"""Fits a `Network` under Lightning's Trainer, with its grid stacked beside its members."""
+
+import copy
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.warnings import PossibleUserWarning
+from torch import Tensor
+
+from premia.core.errors import ConfigError, FitError
+from premia.core.model import Window
+from premia.models.network import Network, TrainerSettings
+from premia.models.network.fit import NetworkFit
+from premia.models.network.module import Blueprint, NetworkModule
+from premia.models.network.samples import Samples
+
+PENALTIES = ("selection", "l1", "l2")
+
+
+def train(network: Network, window: Window) -> NetworkFit:
+    """The ensemble, among the grid's, whose mean forecast does best on the validation months."""
+    if network.trainer.accelerator == "gpu" and not torch.cuda.is_available():
+        raise ConfigError("trainer=gpu needs a CUDA device and a CUDA build of torch; none found.")
+    rng = np.random.default_rng(window.seed)
+    samples = Samples(network, window, rng)
+
+    # Candidates that differ only in their penalties are trained as one stack.
+    stacks: dict[str, list[Network]] = {}
+    for candidate in network.candidates():
+        stacks.setdefault(f"{candidate.dropout} {candidate.learning_rate}", []).append(candidate)
+
+    results, state = [], {}
+    for number, stack in enumerate(stacks.values()):
+        module = _build(stack, samples, rng)
+        names = {f"{number}.{name}": name for name in module.state_dict()}
+        if network.warm_start and window.previous:
+            module.load_state_dict(
+                {names[key]: torch.tensor(window.previous[key]) for key in names}
+            )
+        stopping = EarlyStopping(module, samples, network)
+        with _quiet_lightning():
+            _trainer(network.trainer, network.epochs, stopping).fit(module, samples)
+        if network.warm_start:
+            state |= {key: stopping.best[name].cpu().numpy() for key, name in names.items()}
+        results += [(candidate, stopping, place) for place, candidate in enumerate(stack)]
+
+    chosen, stopping, place = min(results, key=lambda result: result[1].lowest[result[2]])
+    if not np.isfinite(stopping.lowest[place]):
+        raise FitError("The network diverged in its first epoch. Lower model.learning_rate.")
+    module = _build([chosen], samples, rng)
+    module.load_state_dict(stopping.weights(place))
+    settings = {key: values[0] for key, values in chosen.grid().items()}
+    return NetworkFit(
+        module.eval().requires_grad_(False),
+        samples.scaling,
+        settings | {"best_epoch": int(stopping.best_epoch[place]) + 1},
+        stopping.curves(place),
+        state,
+        spread=stopping.spread[place],
+    )
+
+
+class EarlyStopping(Callback):
+    """Keeps each candidate's best epoch, and stops when none has improved for `patience` epochs.
+
+    What is judged and kept is the mean of the weights over an epoch's steps, which is free of
+    most of the noise of stochastic gradients.
+    """
+
+    def __init__(self, module: NetworkModule, samples: Samples, network: Network) -> None:
+        self.samples, self.size, self.patience = samples, network.ensemble, network.patience
+        self.average = copy.deepcopy(module).eval().requires_grad_(False)
+        self.best = copy.deepcopy(module.state_dict())
+        candidates = module.blueprint.members // self.size
+        self.lowest, self.spread = np.full(candidates, np.inf), np.zeros(candidates)
+        self.best_epoch = np.zeros(candidates, int)
+        self.step_errors: list[Tensor] = []
+        self.history: dict[str, list[Tensor]] = {"train_loss": [], "validation_loss": []}
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.samples.device = module.device
+        self.validation = [part.to(module.device) for part in self.samples.validation]
+        means = self.average.to(module.device).state_dict().values()
+        self.pairs = list(zip(means, module.state_dict().values(), strict=True))
+
+    def on_train_batch_end(
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, step: int
+    ) -> None:
+        self.step_errors.append(outputs["errors"])
+        for mean, current in self.pairs:
+            mean.lerp_(current, 1 / (step + 1)) if step else mean.copy_(current)
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        z, target = self.validation
+        forecasts = self.average.forecasts(z).unflatten(0, (-1, self.size)).mean(1)
+        losses = (forecasts - target).double().square().mean(1).cpu()
+        errors = torch.stack(self.step_errors).mean(0).view(-1, self.size).mean(1).cpu()
+        self.step_errors.clear()
+        self.history["train_loss"].append(errors)
+        self.history["validation_loss"].append(losses)
+
+        for place in np.flatnonzero(losses.numpy() < self.lowest):
+            self.lowest[place], self.best_epoch[place] = losses[place], trainer.current_epoch
+            self.spread[place] = forecasts[place].std(correction=0)
+            for name, kept in self.weights(place).items():
+                kept.copy_(self.average.state_dict()[name].split(self.size)[place])
+        trainer.should_stop = bool(trainer.current_epoch - self.best_epoch.max() >= self.patience)
+
+    def weights(self, place: int) -> dict[str, Tensor]:
+        return {name: stacked.split(self.size)[place] for name, stacked in self.best.items()}
+
+    def curves(self, place: int) -> dict[str, list[float]]:
+        """Mean squared errors, in the targets' own units."""
+        variance = self.samples.scaling.target_sd**2
+        return {
+            name: [float(epoch[place]) * variance for epoch in epochs]
+            for name, epochs in self.history.items()
+        }
+
+
+def _build(stack: Sequence[Network], samples: Samples, rng: np.random.Generator) -> NetworkModule:
+    network = stack[0]
+    selection, l1, l2 = (
+        torch.tensor([getattr(candidate, key)[0] for candidate in stack], dtype=torch.float32)
+        .repeat_interleave(network.ensemble)
+        .div(len(samples.rows) ** 0.5)
+        for key in PENALTIES
+    )
+    blueprint = Blueprint(
+        predictors=len(samples.scaling.centre),
+        selection=selection,
+        l1=l1,
+        l2=l2,
+        dropout=network.dropout[0],
+        dropout_inputs=network.dropout_inputs,
+        batch_norm=network.batch_norm,
+        learning_rate=network.learning_rate[0],
+        rng=rng,
+    )
+    module = network.build(blueprint)
+    for name, values in module.state_dict().items():
+        if values.shape[:1] != (blueprint.members,):
+            raise ConfigError(
+                f"model={network.name}: the first axis of {name} is not the ensemble's members. "
+                "Make layers with the module's input_layer, dense and activation."
+            )
+    return module
+
+
+def _trainer(settings: TrainerSettings, epochs: int, callback: Callback) -> Trainer:
+    return Trainer(
+        accelerator=settings.accelerator,
+        precision=settings.precision,
+        devices=1,
+        max_epochs=epochs,
+        callbacks=[callback],
+        barebones=True,
+        plugins=[LightningEnvironment()],  # a job under SLURM is still one process
+    )
+
+
+@contextmanager
+def _quiet_lightning() -> Iterator[None]:
+    """Lightning greets every Trainer with hardware notes and tips; a run makes dozens."""
+    previous = logging.root.manager.disable
+    logging.disable(max(previous, logging.INFO))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PossibleUserWarning)
+            warnings.filterwarnings("ignore", ".*LeafSpec.*")
+            yield
+    finally:
+        logging.disable(previous)

@@ -1,0 +1,37 @@
+"""Allena's standard errors for networks: the spread of forecasts under dropout (eq. 18-22)."""
+
+from typing import Protocol, cast
+
+from pydantic import Field
+
+from premia.core.arrays import Floats
+from premia.core.component import register
+from premia.core.errors import ConfigError
+from premia.core.lowrank import LowRank
+from premia.core.model import Capability, Errors, Fitted, Model, Uncertainty
+from premia.core.panel import Panel
+
+
+class HasDropout(Protocol):
+    def dropout_draws(self, month: Panel, draws: int, seed: int) -> Floats: ...
+
+
+@register("mc_dropout")
+class MCDropout(Uncertainty):
+    """All stocks share each draw's mask, so covariances and portfolio errors follow (eq. 20-21)."""
+
+    draws: int = Field(100, ge=2)
+
+    def accepts(self, model: Model) -> bool:
+        return Capability.DROPOUT in model.offers
+
+    def estimate(self, fitted: Fitted) -> Errors:
+        if fitted.fit.summary().get("dropout") == 0:
+            raise ConfigError("uncertainty=mc_dropout needs every model.dropout to be above zero.")
+        network = cast(HasDropout, fitted.fit)
+
+        def covariance(month: Panel) -> LowRank:
+            draws = network.dropout_draws(month, self.draws, fitted.window.seed)
+            return LowRank.from_draws(draws, fitted.fit.predict(month))
+
+        return Errors(covariance)
