@@ -1,0 +1,109 @@
+"""The kernel's covariates z: a constant and the predictors, weighted block by block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from premia.core import design
+from premia.core.arrays import Floats, Ints
+from premia.core.design import Term
+from premia.core.moments import Moments
+from premia.core.panel import Panel
+
+CANDIDATES_A_MONTH = 128
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """Each weight is its block's typical length, beside a constant of one.
+
+    Unweighted, a hundred characteristics would drown the constant, which carries the market
+    factor, and a macro series far from its mean would shrink every exposure of its month.
+    """
+
+    characteristics: float
+    industries: float
+    macro: float
+
+    def inner(self, month: Panel, vectors: Floats) -> Floats:
+        """z'v for each row z of a month and each column v."""
+        return design.project(month, self._scales(month, _spread(month))[:, None] * vectors)
+
+    def squared_norms(self, month: Panel) -> Floats:
+        squares = _squares(month)
+        characteristics = squares * self._characteristic_scale(_spread(month)) ** 2
+        macro = np.sum((month.macro[0] * self._macro_scale(month)) ** 2)
+        norms: Floats = 1 + characteristics + macro * (1 + month.interactions * characteristics)
+        if month.industry is not None:
+            norms += self.industries**2 * (month.industry >= 0)
+        return norms
+
+    def candidates(self, panel: Panel) -> Floats:
+        """z for a sample of each month's rows, chosen and ordered by content alone."""
+        positions = panel.monthly(_candidate_positions).astype(int)
+        months, slots = np.nonzero(positions >= 0)
+        predictors = design.predictors(panel, panel.offsets[months] + positions[months, slots])
+        scales = np.stack([self._scales(panel, spread) for spread in panel.monthly(_spread)])
+        rows: Floats = np.column_stack([np.ones(len(months)), predictors]) * scales[months]
+        return rows
+
+    def normalised_moments(self, panel: Panel) -> Moments:
+        """The monthly moments of [z / |z|, x]. A month's rows are read once for all windows."""
+        base, *macro = design.terms(panel)
+        scaled = (Term(term.columns, term.series * self._macro_scale(panel)) for term in macro)
+        products = panel.monthly(_NormalisedProducts(self))
+        return Moments(products, panel.monthly(_known_targets), (base, *scaled))
+
+    def base_scales(self, panel: Panel, spread: Floats) -> Floats:
+        """The multiplier of each of the base columns [1, characteristics, industries]."""
+        scales = [1.0, self._characteristic_scale(spread), self.industries]
+        return np.repeat(scales, [1, len(panel.names), len(panel.industry_names)])
+
+    def _scales(self, panel: Panel, spread: Floats) -> Floats:
+        base = self.base_scales(panel, spread)
+        macro = (base[term.columns] * self._macro_scale(panel) for term in design.terms(panel)[1:])
+        return np.concatenate([base, *macro])
+
+    def _characteristic_scale(self, spread: Floats) -> float:
+        return self.characteristics / float(spread) if spread > 0 else 0.0
+
+    def _macro_scale(self, panel: Panel) -> float:
+        return float(self.macro / np.sqrt(max(len(panel.macro_names), 1)))
+
+
+@dataclass(frozen=True)
+class _NormalisedProducts:
+    covariates: Covariates
+
+    def __call__(self, month: Panel) -> Floats:
+        base = design.predictors(month)[:, : design.base_width(month) - 1]
+        rows = np.column_stack([np.ones(month.n_rows), base, month.target])
+        rows[:, :-1] /= np.sqrt(self.covariates.squared_norms(month))[:, None]
+        rows[np.isnan(month.target)] = 0
+        scales = np.append(self.covariates.base_scales(month, _spread(month)), 1.0)
+        products: Floats = rows.T @ rows * np.outer(scales, scales)
+        return products
+
+
+def _squares(month: Panel) -> Floats:
+    x = month.x.astype(np.float64)
+    squares: Floats = np.vecdot(x, x)
+    return squares
+
+
+def _spread(month: Panel) -> Floats:
+    """The root mean squared length of the month's characteristics."""
+    return np.asarray(np.sqrt(_squares(month).sum() / max(month.n_rows, 1)))
+
+
+def _known_targets(month: Panel) -> Floats:
+    return np.array(np.count_nonzero(~np.isnan(month.target)), float)
+
+
+def _candidate_positions(month: Panel) -> Floats:
+    """Evenly spaced rows of `training_order`, padded with -1."""
+    order: Ints = design.training_order(month)
+    count = min(len(order), CANDIDATES_A_MONTH)
+    positions = np.full(CANDIDATES_A_MONTH, -1.0)
+    positions[:count] = order[((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(int)]
+    return positions

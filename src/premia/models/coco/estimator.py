@@ -1,0 +1,187 @@
+"""Fitting COCO on a window, and what a fit predicts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from premia.core.arrays import Floats, Ints
+from premia.core.design import Term
+from premia.core.errors import FitError
+from premia.core.lowrank import LowRank
+from premia.core.model import Fit, Regression, Summary
+from premia.core.moments import Moments
+from premia.core.panel import Panel
+from premia.core.scores import among, dawid_sebastiani
+from premia.models.coco import features
+from premia.models.coco.covariates import Covariates
+from premia.models.coco.features import CosineFeatures, Features
+from premia.models.coco.loss import Loss, Sample
+from premia.models.coco.settings import CocoSettings
+from premia.models.coco.solver import Solution, Solver
+from premia.models.coco.symmetric import svec
+
+
+@dataclass(frozen=True)
+class Training:
+    """A window's feature maps and monthly sums, which every penalty and bootstrap draw shares."""
+
+    phi: Features
+    psi: Features | None  # None if the idiosyncratic variance is isotropic
+    sample: Sample
+
+    @classmethod
+    def of(cls, settings: CocoSettings, train: Panel) -> "Training":
+        phi = _features(settings, train, settings.rank[0])
+        isotropic = settings.idiosyncratic == "isotropic"
+        psi = None if isotropic else _features(settings, train, settings.idiosyncratic_rank)
+        if psi is None and isinstance(phi, CosineFeatures):
+            moments = phi.covariates.normalised_moments(train)
+            return cls(phi, psi, Sample.isotropic(phi.products(moments), moments.counts))
+        return cls(
+            phi, psi, Sample.from_rows(_rows(month, phi, psi) for month in train.each_month())
+        )
+
+    def penalty(self, lambda_sy: float, lambda_id: float) -> Floats:
+        """p with p' theta = lambda_sy tr(K V) + lambda_id (u + tr(K_id U_id))."""
+        systematic = svec(np.diag(np.r_[0, self.phi.norms]))
+        idiosyncratic = svec(np.diag(np.zeros(0) if self.psi is None else self.psi.norms))
+        return np.concatenate([lambda_sy * systematic, [lambda_id], lambda_id * idiosyncratic])
+
+    def fits(
+        self, candidates: list[CocoSettings], repeats: Floats | None = None
+    ) -> Iterator["CocoFit"]:
+        """A fit for each of the candidates, which differ only in their penalties and floor."""
+        weights = self.sample.weights(repeats)
+        variance = self.sample.benchmark_variance(weights)
+        if not variance > 0:
+            raise FitError("COCO needs returns that vary, but those of a training window are zero.")
+        loss = self.sample.loss(weights)
+        solver = Solver(loss, candidates[0].solver)
+        for settings in candidates:
+            penalty = variance * self.penalty(settings.lambda_sy[0], settings.lambda_id[0])
+            solution = solver.minimise(penalty, variance * settings.idiosyncratic_floor[0])
+            yield CocoFit.of(settings, self, loss, penalty, solution)
+
+
+@dataclass(frozen=True)
+class CocoFit(Fit):
+    """mu = Phi b and Sigma = Phi (V - b b') Phi' + Diag(u + psi' U_id psi)."""
+
+    settings: CocoSettings
+    training: Training
+    solution: Solution
+    objective: float
+    premiums: Floats  # b
+    factor_root: Floats  # R R' = V - b b'
+    level: float  # u
+    idiosyncratic: Floats  # U_id
+
+    @classmethod
+    def of(
+        cls,
+        settings: CocoSettings,
+        training: Training,
+        loss: Loss,
+        penalty: Floats,
+        solution: Solution,
+    ) -> "CocoFit":
+        systematic, level, idiosyncratic = loss.matrices(solution.theta)
+        premiums = systematic[0, 1:]
+        values, vectors = np.linalg.eigh(systematic[1:, 1:] - np.outer(premiums, premiums))
+        kept = values > 1e-9 * level.item()
+        root = vectors[:, kept] * np.sqrt(values[kept])
+        objective = loss(solution.theta) + float(penalty @ solution.theta)
+        return cls(
+            settings, training, solution, objective, premiums, root, level.item(), idiosyncratic
+        )
+
+    def exposures(self, month: Panel) -> Floats:
+        return self.training.phi(month)
+
+    def predict(self, month: Panel) -> Floats:
+        return self.exposures(month) @ self.premiums
+
+    def risk(self, month: Panel) -> LowRank:
+        variances = np.full(month.n_rows, self.level)
+        if self.training.psi is not None:
+            psi = self.training.psi(month)
+            variances += np.vecdot(psi @ self.idiosyncratic, psi)
+        return LowRank(self.exposures(month) @ self.factor_root, variances)
+
+    def score(self, panel: Panel) -> float:
+        """The Dawid-Sebastiani score for each asset, averaged over the months; NaN without any."""
+        scores = []
+        for month in panel.each_month():
+            if (known := ~np.isnan(month.target)).any():
+                mean, risk = self.predict(month)[known], among(self.risk(month), known)
+                scores.append(dawid_sebastiani(month.target[known], mean, risk) / known.sum())
+        return float(np.mean(scores)) if scores else np.nan
+
+    def resampled(self, months: Ints) -> "CocoFit":
+        """The fit on a bootstrap sample of the months, with the same features and settings."""
+        repeats = np.bincount(months, minlength=len(self.training.sample.counts))
+        return next(self.training.fits([self.settings], repeats.astype(float)))
+
+    @cached_property
+    def regression(self) -> Regression:
+        """The first-moment loss: least squares with weights 1 / N, which b all but minimises."""
+        sample, rank = self.training.sample, len(self.premiums)
+        products = sample.products * (sample.weights() * sample.counts.sum())[:, None, None]
+        moments = Moments(products, sample.counts, (Term(np.arange(rank), np.ones(len(products))),))
+        return Regression(moments, self.premiums, np.zeros(rank, bool), 0.0, 0.0, self._project)
+
+    def summary(self) -> Summary:
+        settings, gap = self.settings, self.training.phi.gap
+        summary: dict[str, float | str] = {
+            "rank": len(self.premiums),
+            "trace_gap": gap,
+            **({} if settings.kernel == "cosine" else {"bandwidth": settings.bandwidth[0]}),
+            "lambda_sy": settings.lambda_sy[0],
+            "lambda_id": settings.lambda_id[0],
+            "idiosyncratic_floor": settings.idiosyncratic_floor[0],
+            "idiosyncratic_level": self.level,
+            "objective": self.objective,
+            "solver": self.solution.solver,
+            "solver_steps": self.solution.steps,
+        }
+        if 0 < settings.tolerance < gap and len(self.premiums) == settings.rank[0]:
+            summary["warning"] = (
+                f"COCO reached rank {settings.rank[0]} before its trace tolerance; raise the rank."
+            )
+        return summary
+
+    def _project(self, month: Panel, coefficients: Floats) -> Floats:
+        return self.exposures(month) @ coefficients
+
+
+def estimate(settings: CocoSettings, train: Panel, validation: Panel) -> CocoFit:
+    """The candidate with the best validation score; the first, if nothing can be scored."""
+    if np.isnan(train.target).all():
+        raise FitError("COCO's training window holds no returns. Train on more months.")
+    groups: dict[tuple[int, float], list[CocoSettings]] = {}
+    for candidate in settings.candidates():
+        groups.setdefault((candidate.rank[0], candidate.bandwidth[0]), []).append(candidate)
+    fits = [fit for group in groups.values() for fit in Training.of(group[0], train).fits(group)]
+    if len(fits) == 1:
+        return fits[0]
+    scores = np.nan_to_num([fit.score(validation) for fit in fits])
+    return fits[int(np.argmax(scores <= scores.min() + 1e-7))]  # rounding must not break a tie
+
+
+def _features(settings: CocoSettings, train: Panel, rank: int) -> Features:
+    covariates = Covariates(
+        settings.characteristic_weight, settings.industry_weight, settings.macro_weight
+    )
+    if settings.kernel != "cosine":
+        kernel = features.RadialKernel(settings.kernel, settings.bandwidth[0])
+        return features.radial_features(covariates, train, rank, settings.tolerance, kernel)
+    build = features.eigen_features if settings.basis == "auto" else features.cosine_pivot_features
+    return build(covariates, train, rank, settings.tolerance)
+
+
+def _rows(month: Panel, phi: Features, psi: Features | None) -> tuple[Floats, Floats, Floats]:
+    known = ~np.isnan(month.target)
+    own = np.zeros((month.n_rows, 0)) if psi is None else psi(month)
+    return phi(month)[known], own[known], month.target[known].astype(np.float64)

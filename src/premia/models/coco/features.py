@@ -1,0 +1,158 @@
+"""Low-rank feature maps phi, whitened: over the window, Phi'Phi / N is close to the identity."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from premia.core.arrays import Floats
+from premia.core.moments import Moments
+from premia.core.panel import Panel
+from premia.models.coco.covariates import Covariates
+from premia.models.coco.settings import Kernel
+
+# Below this share of the kernel's trace, a direction is the rounding of float32 characteristics.
+NEGLIGIBLE = 1e-9
+
+# Each takes |z - z'|^2 / bandwidth^2.
+RADIAL: dict[Kernel, Callable[[Floats], Floats]] = {
+    "gaussian": lambda distance: np.exp(-distance / 2),
+    "laplace": lambda distance: np.exp(-np.sqrt(distance)),
+    "inverse_multiquadric": lambda distance: 1 / np.sqrt(1 + distance),
+}
+
+
+@dataclass(frozen=True)
+class Features(ABC):
+    covariates: Covariates
+    norms: Floats  # each feature's squared RKHS norm: the diagonal, and all, of the penalty's K
+    gap: float  # the share of the kernel matrix's trace that the features leave out
+
+    @abstractmethod
+    def __call__(self, month: Panel) -> Floats:
+        """Phi, rows x features."""
+
+
+@dataclass(frozen=True)
+class CosineFeatures(Features):
+    """phi(z) = z' directions / |z|."""
+
+    directions: Floats
+
+    def __call__(self, month: Panel) -> Floats:
+        features = self.covariates.inner(month, self.directions)
+        features /= np.sqrt(self.covariates.squared_norms(month))[:, None]
+        return features
+
+    def products(self, moments: Moments) -> Floats:
+        """Each month's [Phi, x]'[Phi, x], from the moments of the normalised covariates."""
+        months, width, _ = moments.products.shape
+        maps = np.zeros((months, width, len(self.norms) + 1))
+        maps[:, -1, -1] = 1
+        ends = np.cumsum([len(term.columns) for term in moments.terms])
+        for term, block in zip(moments.terms, np.split(self.directions, ends[:-1]), strict=True):
+            maps[:, : len(block), :-1] += term.series[:, None, None] * block
+        products: Floats = maps.mT @ (moments.products @ maps)
+        return products
+
+
+@dataclass(frozen=True)
+class RadialKernel:
+    name: Kernel
+    bandwidth: float
+
+    def __call__(self, inner: Floats, squared_norms: Floats, pivots: Floats) -> Floats:
+        """k(z, pivot), given z'pivot and |z|^2."""
+        distance = squared_norms[:, None] + np.vecdot(pivots, pivots) - 2 * inner
+        distance[distance < 1e-12] = 0  # Laplace's square root would magnify rounding
+        return RADIAL[self.name](distance / self.bandwidth**2)
+
+
+@dataclass(frozen=True)
+class RadialFeatures(Features):
+    """phi(z) = [1, k(z, pivots)] mixing. Distances ignore a constant covariate, hence the 1."""
+
+    kernel: RadialKernel
+    pivots: Floats
+    mixing: Floats
+
+    def __call__(self, month: Panel) -> Floats:
+        inner = self.covariates.inner(month, self.pivots.T)
+        values = self.kernel(inner, self.covariates.squared_norms(month), self.pivots)
+        features: Floats = values @ self.mixing[1:] + self.mixing[0]
+        return features
+
+
+def eigen_features(
+    covariates: Covariates, train: Panel, rank: int, tolerance: float
+) -> CosineFeatures:
+    """The leading eigenvectors of the pooled moments: the cosine kernel's best features."""
+    moments = covariates.normalised_moments(train)
+    pooled = moments.total(1 / np.maximum(moments.counts, 1))[:-1, :-1]
+    values, vectors = _principal_axes(pooled / pooled.trace())
+    gaps = np.clip(1 - values.cumsum(), 0, None)
+    count = min(rank, len(values), 1 + int(np.sum(gaps > tolerance)))
+    # Equal eigenvalues stay or go together, or rounding would choose among them.
+    while 1 < count < len(values) and values[count - 1] - values[count] < NEGLIGIBLE:
+        count -= 1
+    values, vectors = values[:count], vectors[:, :count]
+    return CosineFeatures(covariates, 1 / values, gaps[count - 1], vectors / np.sqrt(values))
+
+
+def cosine_pivot_features(
+    covariates: Covariates, train: Panel, rank: int, tolerance: float
+) -> CosineFeatures:
+    """Nystrom features. The first pivot is the constant alone, which gives the market factor."""
+    rows = covariates.candidates(train)
+    rows = np.vstack([np.eye(1, rows.shape[1]), rows / np.linalg.norm(rows, axis=1)[:, None]])
+    pivots, factor, gap = pivoted_cholesky(lambda i: rows @ rows[i], len(rows), rank, tolerance)
+    values, vectors = _principal_axes(factor.T @ factor / len(rows))
+    mixing = np.linalg.solve(factor[pivots].T, vectors / np.sqrt(values))
+    return CosineFeatures(covariates, 1 / values, gap, rows[pivots].T @ mixing)
+
+
+def radial_features(
+    covariates: Covariates, train: Panel, rank: int, tolerance: float, kernel: RadialKernel
+) -> RadialFeatures:
+    """A constant and `rank` - 1 Nystrom features. The first pivot is the most central row."""
+    rows = covariates.candidates(train)
+    norms = np.vecdot(rows, rows)
+    central = int(np.argmin((norms - 2 * rows @ rows.mean(0)).round(9)))
+    pivots, factor, gap = pivoted_cholesky(
+        lambda i: kernel(rows @ rows[[i]].T, norms, rows[[i]])[:, 0],
+        len(rows),
+        rank - 1,
+        tolerance,
+        first=central,
+    )
+    orthonormal = np.column_stack([np.ones(len(rows)), factor])
+    values, vectors = _principal_axes(orthonormal.T @ orthonormal / len(rows))
+    mixing = vectors / np.sqrt(values)
+    mixing[1:] = np.linalg.solve(factor[pivots].T, mixing[1:])
+    return RadialFeatures(covariates, 1 / values, gap, kernel, rows[pivots], mixing)
+
+
+def pivoted_cholesky(
+    column: Callable[[int], Floats], size: int, rank: int, tolerance: float, first: int = 0
+) -> tuple[list[int], Floats, float]:
+    """The pivots, L with K ~ L L', and tr(K - L L') / tr K, for a kernel with a unit diagonal."""
+    residual = np.ones(size)
+    factor = np.zeros((rank, size))
+    pivots: list[int] = []
+    pivot = first
+    while len(pivots) < rank and residual.mean() > tolerance and residual[pivot] > NEGLIGIBLE:
+        done = factor[: len(pivots)]
+        factor[len(pivots)] = (column(pivot) - done[:, pivot] @ done) / np.sqrt(residual[pivot])
+        residual -= factor[len(pivots)] ** 2
+        pivots.append(pivot)
+        pivot = int(np.argmax(residual.round(9)))  # ties go to the earlier row, not to rounding
+    return pivots, factor[: len(pivots)].T, max(float(residual.mean()), 0.0)
+
+
+def _principal_axes(gram: Floats) -> tuple[Floats, Floats]:
+    """Eigenvalues that are not negligible, largest first, and vectors with a settled sign."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = np.flatnonzero(values > NEGLIGIBLE * values.sum())[::-1]
+    signs = np.sign(vectors[np.abs(vectors).round(9).argmax(0), np.arange(len(values))])
+    return values[kept], (vectors * signs)[:, kept]

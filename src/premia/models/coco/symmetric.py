@@ -1,0 +1,66 @@
+"""Symmetric matrices as vectors, scaled so that svec(A)'svec(B) = tr(AB)."""
+
+from functools import cache, lru_cache
+from math import isqrt
+
+import numpy as np
+
+from premia.core.arrays import Floats, Ints
+
+
+@cache
+def triangle(size: int) -> tuple[Ints, Ints, Floats]:
+    """The row, column and multiplier of each entry of svec. The first row comes first."""
+    rows, columns = np.triu_indices(size)
+    return rows, columns, np.where(rows == columns, 1, np.sqrt(2))
+
+
+def svec(matrices: Floats) -> Floats:
+    rows, columns, scale = triangle(matrices.shape[-1])
+    return matrices[..., rows, columns] * scale
+
+
+def svec_outer(vectors: Floats) -> Floats:
+    """svec(v v') for each row v."""
+    rows, columns, scale = triangle(vectors.shape[-1])
+    return vectors[..., rows] * vectors[..., columns] * scale
+
+
+def smat(vector: Floats) -> Floats:
+    """The inverse of svec."""
+    size = isqrt(2 * len(vector))
+    matrix: Floats = (vector / triangle(size)[2])[_positions(size)]
+    return matrix
+
+
+def sandwich_form(grams: Floats, weights: Floats) -> Floats:
+    """A with svec(V)' A svec(V) = sum_t weight_t tr(V G_t V G_t)."""
+    rows, columns, scale = triangle(grams.shape[-1])
+    entries = grams[:, rows, columns] * np.sqrt(weights)[:, None]
+    products = entries.T @ entries
+    straight, crossed = _pairings(grams.shape[-1])
+    form: Floats = products.take(straight)
+    form += products.take(crossed)
+    form *= scale / 2
+    form *= scale[:, None]
+    return form
+
+
+@cache
+def _positions(size: int) -> Ints:
+    """Where each entry of a matrix lies in its svec."""
+    rows, columns, _ = triangle(size)
+    positions = np.empty((size, size), np.intp)
+    positions[rows, columns] = positions[columns, rows] = np.arange(len(rows))
+    return positions
+
+
+@lru_cache(maxsize=4)
+def _pairings(size: int) -> tuple[Ints, Ints]:
+    """For entries (i, j) and (k, l): the flat places of G_ik G_jl and of G_il G_jk."""
+    rows, columns, _ = triangle(size)
+    i, j = _positions(size)[rows], _positions(size)[columns]
+    return (
+        np.ascontiguousarray(i[:, rows] * len(rows) + j[:, columns]),
+        np.ascontiguousarray(i[:, columns] * len(rows) + j[:, rows]),
+    )
