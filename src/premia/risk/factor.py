@@ -1,0 +1,128 @@
+"""A factor risk model: Lambda Sigma_f Lambda' plus each asset's residual variance, shrunk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from premia.core.arrays import Floats
+from premia.core.component import Many, register
+from premia.core.errors import FitError
+from premia.core.factors import named_columns, style_columns
+from premia.core.lowrank import LowRank
+from premia.core.model import Covariance, Risk
+from premia.core.panel import Panel
+from premia.risk import shrinkage
+
+_ASSETS_PER_FACTOR = 10  # with fewer, a monthly regression mostly fits noise
+_LEAST_SPECIFIC = 0.05  # of a residual's variance, so that no hedge looks perfect
+
+
+@dataclass(frozen=True)
+class CrossSection:
+    """A monthly statistic: the factor returns, then a residual for each name in the panel."""
+
+    columns: tuple[int, ...]
+    industries: int
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self.columns) + self.industries
+
+    def exposures(self, month: Panel) -> Floats:
+        """[1, characteristics, industries], made orthonormal with the least change (Lowdin).
+
+        So the first factor is the equal-weighted market, and near-copies of a characteristic
+        cannot give wild factor returns.
+        """
+        x = month.x[:, list(self.columns)].astype(np.float64)
+        if month.industry is not None:
+            x = np.hstack([x, month.industry[:, None] == np.arange(self.industries)])
+        x = (x - x.mean(0)) * (np.ptp(x, axis=0) > 0)
+        scale = x.std(0)
+        x /= np.where(scale > 0, scale, 1)
+        values, vectors = np.linalg.eigh(x.T @ x / len(x))
+        kept = values > 1e-8
+        whiten = vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T
+        return np.column_stack([np.ones(len(x)), x @ whiten])
+
+    def __call__(self, month: Panel) -> Floats:
+        result = np.full(self.width + len(month.asset_names), np.nan)
+        month = month.keep(~np.isnan(month.target))
+        if month.n_rows == 0:
+            return result
+        exposures = self.exposures(month)
+        result[: self.width] = slopes = month.target @ exposures / month.n_rows
+        freedom = 1 - (exposures**2).sum() / month.n_rows**2  # the share of noise left unfitted
+        if freedom > 1e-6:
+            result[self.width + month.asset] = (month.target - exposures @ slopes) / freedom**0.5
+        return result
+
+
+@register("factor")
+class FactorRisk(Risk):
+    """Three layers, each shrunk by its own sampling error.
+
+    1. The market, characteristics and industries, from monthly cross-sectional regressions.
+    2. Each asset's own market beta and residual variance, from its record of residuals.
+    3. The residuals' principal components: comovement that no characteristic explains.
+    """
+
+    characteristics: Many[str] | None = None
+    components: int = Field(10, ge=0)
+    window: int = Field(120, ge=12)
+    half_life: float = Field(48, ge=1)
+    volatility_half_life: float = Field(12, ge=1)
+
+    def fit(self, history: Panel, seed: int) -> Covariance:
+        recent = history.window(max(history.n_months - self.window, 0), history.n_months)
+        regression = self._regression(recent)
+        table = recent.monthly(regression)
+        usable = np.flatnonzero(~np.isnan(table[:, 0]))
+        factors = table[usable, : regression.width]
+        if len(usable) < 2 or not np.ptp(factors[:, 0]):
+            raise FitError(
+                f"risk=factor found no variation in the {recent.n_months} months of returns "
+                f"up to {recent.months[-1]}. Raise risk.window, or check the returns."
+            )
+        slow = shrinkage.decay(len(usable), self.half_life)
+        fast = shrinkage.decay(len(usable), self.volatility_half_life)
+        factors = factors - slow @ factors
+        volatility = np.sqrt(fast @ factors**2)
+        observed = shrinkage.correlations(factors, slow) * np.outer(volatility, volatility)
+        # A factor return also holds the average of that month's residuals.
+        dilution = fast @ (1 / np.diff(recent.offsets)[usable])
+
+        def covariance(month: Panel) -> LowRank:
+            exposures = regression.exposures(month)
+            residuals = table[np.ix_(usable, regression.width + month.asset)]
+            betas = shrinkage.betas(residuals, factors[:, 0], slow)
+            residuals -= np.outer(factors[:, 0], betas)
+            variances = shrinkage.variances(residuals, fast, exposures, observed[0, 0])
+            hidden = shrinkage.components(residuals, self.components)
+            specific = np.clip(1 - (hidden**2).sum(1), _LEAST_SPECIFIC, None)
+            exposures[:, 0] += betas
+            root = _root_less_noise(observed, dilution * variances.mean())
+            loadings = np.hstack([exposures @ root, hidden * np.sqrt(variances)[:, None]])
+            return LowRank(loadings, variances * specific)
+
+        return covariance
+
+    def _regression(self, panel: Panel) -> CrossSection:
+        """The richest set of factors that the cross-section can carry."""
+        columns = tuple(range(len(panel.names)))
+        fewer = [tuple(style_columns(panel).values()), ()]
+        if self.characteristics is not None:
+            columns, fewer = named_columns(panel, self.characteristics, "risk.characteristics"), []
+        choices = [CrossSection(columns, len(panel.industry_names))]
+        choices += [CrossSection(chosen, 0) for chosen in (columns, *fewer)]
+        room = np.median(np.diff(panel.offsets)) / _ASSETS_PER_FACTOR
+        return next((choice for choice in choices if choice.width <= room), choices[-1])
+
+
+def _root_less_noise(covariance: Floats, noise: float) -> Floats:
+    """A square root of the positive part of `covariance` - `noise` I."""
+    values, vectors = np.linalg.eigh(covariance)
+    kept = values > noise
+    root: Floats = vectors[:, kept] * np.sqrt(values[kept] - noise)
+    return root
