@@ -1,0 +1,1 @@
+"""Stock risk premiums with standard errors. Notebooks and plugins import `premia.api`."""

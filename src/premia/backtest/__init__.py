@@ -1,0 +1,1 @@
+"""The walk-forward engine, which alone slices time, and portfolio accounting."""

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from premia.core.errors import ConfigError
+from premia.core.fingerprint import code_digest
 
 T = TypeVar("T")
 _SEARCHED = object()
@@ -32,7 +33,7 @@ Grid = Annotated[tuple[T, ...], BeforeValidator(_as_sequence), Field(min_length=
 """A hyperparameter: a scalar is fixed, a list is searched. See `Settings.candidates`."""
 
 File = Annotated[Path, AfterValidator(_existing)]
-"""An input file. Its content, not its name, keys the cache."""
+"""An input file. Its content keys the cache."""
 
 
 class Settings(BaseModel):
@@ -62,10 +63,12 @@ class Component(Settings):
 
     group: ClassVar[str]
     name: ClassVar[str]
+    code: ClassVar[str]  # a digest of a plugin's source, as it was when imported
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         cls.name = cls.__name__.lower()  # until `register` names it
+        cls.code = code_digest(cls.__module__)
 
 
 C = TypeVar("C", bound=Component)

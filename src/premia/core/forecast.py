@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from premia.core.arrays import Floats
+from premia.core.arrays import Floats, percentile
 from premia.core.lowrank import LowRank
 
 
@@ -23,9 +23,18 @@ class Forecast:
     risk: LowRank | None = None
     exposures: Floats | None = None
 
+    def with_risk(self, risk: LowRank | None) -> "Forecast":
+        """With another model's covariance, to which the own exposures no longer belong."""
+        return Forecast(self.mean, self.error, risk)
+
     @cached_property
     def se(self) -> Floats:
         """Each premium's standard error; NaN without an uncertainty method."""
         if self.error is None:
             return np.full(len(self.mean), np.nan)
         return np.sqrt(self.error.variance(), dtype=np.float64)
+
+    @cached_property
+    def percentile(self) -> Floats:
+        """Where each premium stands in the month, from 0 to 1."""
+        return percentile(self.mean)

@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
+from pydantic import PositiveInt
 
 from premia.core.arrays import Arrays, Floats, Ints, Mask
 from premia.core.component import Component
 from premia.core.factors import Shocks
-from premia.core.lowrank import LowRank
+from premia.core.lowrank import LowRank, square_root
 from premia.core.moments import Moments
 from premia.core.panel import Panel
 
@@ -71,13 +72,19 @@ class Model(Component):
     offers: ClassVar[frozenset[Capability]] = frozenset()
     # A tuned model gets training and validation months apart; any other gets both as `train`.
     tuned: ClassVar[bool] = False
+    # What the Python API uses where the caller names no split, and adds to the default sorts.
+    default_split: ClassVar[dict[str, Any]] = {"name": "expanding"}
+    extra_strategies: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def fit(self, window: Window) -> Fit: ...
 
     def refit(self, fit: Fit, window: Window, months: Ints) -> Fit:
         """Fit again on the given training months, repeats included: one bootstrap draw."""
-        return self.fit(replace(window, train=window.train.resample(months), previous={}))
+        shocks = window.shocks and replace(window.shocks, values=window.shocks.values[months])
+        return self.fit(
+            Window(window.train.resample(months), window.validation, window.seed, shocks)
+        )
 
     def validation_loss(self, fit: Fit, validation: Panel) -> float:
         return mean_squared_error(fit, validation)
@@ -101,6 +108,16 @@ class Regression:
     l2: float
     # Z @ coefficients (a vector or a matrix) for one month, with any factor shocks at zero.
     project: Callable[[Panel, Floats], Floats]
+
+    def prior(self, variance: float) -> tuple[float, float]:
+        """Eq. 4's lambda1 and lambda2, whose posterior mode is this estimate."""
+        rows = float(self.moments.counts.sum())
+        return rows * self.l1 / (2 * variance**0.5), rows * self.l2
+
+    def forecast_error(self, covariance: Floats) -> Covariance:
+        """Z V Z' for the coefficients' covariance V."""
+        root = square_root(covariance)
+        return lambda month: LowRank.from_loadings(self.project(month, root))
 
 
 @runtime_checkable
@@ -172,7 +189,11 @@ class Risk(Component):
 
     group: ClassVar[str] = "risk"
 
-    refit_every: int = 1
+    refit_every: PositiveInt = 1
+
+    def resolve(self, model: Model) -> "Risk | None":
+        """The risk model that runs beside this model; None for the model's own."""
+        return self
 
     @abstractmethod
     def fit(self, history: Panel, seed: int) -> Covariance:

@@ -91,6 +91,10 @@ class Panel:
         sample = self._select(months, rows, np.r_[0, np.diff(self.offsets)[months].cumsum()])
         return replace(sample, months=self.months[-1] + np.arange(1 - len(months), 1))
 
+    def repeat(self, rows: Ints) -> Self:
+        """A copy of a one-month panel with the given rows, repeats included."""
+        return self._select(slice(None), rows, np.array([0, len(rows)]))
+
     def keep(self, rows: Mask) -> Self:
         """A copy with only the marked rows."""
         return self._select(slice(None), rows, np.r_[0, rows.cumsum()][self.offsets])

@@ -2,11 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
+
+import numpy as np
 
 from premia.core.arrays import Floats, Ints, Mask
 from premia.core.component import Component
 from premia.core.forecast import Forecast
+from premia.core.panel import Panel
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,12 @@ class Opportunity:
     ivol: Floats | None = None
     nyse: Mask | None = None
     industry: Ints | None = None
+
+    @classmethod
+    def of(cls, month: Panel, forecast: Forecast, cost: float) -> Self:
+        """With nothing held."""
+        known = (month.market_cap, month.ivol, month.nyse, month.industry)
+        return cls(forecast, np.zeros(month.n_rows), cost, *known)
 
 
 class Strategy(Component):

@@ -1,0 +1,1 @@
+"""What the returns' residuals are taken to be while a model is fitted."""

@@ -1,0 +1,1 @@
+"""Covariances of next month's returns, to pair with any model's mean."""

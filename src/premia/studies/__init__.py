@@ -1,0 +1,1 @@
+"""Simulation studies that are more than one backtest."""

@@ -1,0 +1,1 @@
+"""Standard errors of the forecasts. None of these changes a point forecast."""

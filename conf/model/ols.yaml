@@ -1,0 +1,2 @@
+# Pooled least squares on every predictor.
+name: ols

@@ -1,0 +1,2 @@
+# The model is fitted on the returns as they are.
+name: iid

@@ -1,0 +1,2 @@
+# The model's own errors, else clustered, else bootstrap.
+name: auto

@@ -1,0 +1,10 @@
+"""Independent residuals: the model is fitted on the returns as they are."""
+
+from premia.core.component import register
+from premia.core.model import Fitted, Model, Residual, Window
+
+
+@register("iid")
+class IID(Residual):
+    def fit(self, model: Model, window: Window) -> Fitted:
+        return Fitted(model, model.fit(window), window)

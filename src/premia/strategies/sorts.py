@@ -1,0 +1,137 @@
+"""Allena's long-short sorts (section 4.1.4)."""
+
+from abc import abstractmethod
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from premia.core.arrays import Floats, Ints, percentile
+from premia.core.component import register
+from premia.core.forecast import Forecast
+from premia.core.strategy import Opportunity
+from premia.strategies.sorting import SMALLEST_LEG, Legs, Sort, Sorts, bottom, group_size, top
+
+Confidence = Literal["t_ratio", "inverse_se", "precision", "relative"]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def confidence(forecast: Forecast, measure: Confidence) -> Floats:
+    assert forecast.error is not None
+    match measure:
+        case "t_ratio":  # eq. 27
+            return np.abs(forecast.mean) / forecast.se
+        case "inverse_se":  # Table D
+            return 1 / forecast.se
+        case "precision":  # Table K
+            return np.abs(forecast.mean) / forecast.se**2
+        case "relative":  # eq. 27 for the premium over the month's mean
+            spread: Floats = np.abs(forecast.mean - forecast.mean.mean())
+            return spread / np.sqrt(forecast.error.centred_variance())
+
+
+@register("hl")
+class HL(Sort):
+    """Long the top group of forecasts, short the bottom one."""
+
+    def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
+        return sorts.extremes(month, SMALLEST_LEG)
+
+
+class DoubleSort(Sort):
+    """Within each leg of HL, the top (or bottom) group of a second measure."""
+
+    double: ClassVar = True
+    keeps_highest: ClassVar[bool] = True
+
+    @abstractmethod
+    def measure(self, month: Opportunity) -> Floats:
+        """NaN leaves an asset out."""
+
+    def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
+        measure, extreme = self.measure(month), top if self.keeps_highest else bottom
+
+        def narrowed(leg: Ints) -> Ints:
+            leg = leg[~np.isnan(measure[leg])]
+            return leg[extreme(percentile(measure[leg]), 1 / sorts.inner_groups(len(leg)))]
+
+        long, short = sorts.outer_legs(month)
+        return narrowed(long), narrowed(short)
+
+
+@register("confident_hl")
+class ConfidentHL(DoubleSort):
+    """The most confident forecasts of each leg."""
+
+    confidence: Confidence = "t_ratio"
+
+    @property
+    def needs_error(self) -> bool:
+        return True
+
+    def measure(self, month: Opportunity) -> Floats:
+        return confidence(month.forecast, self.confidence)
+
+
+@register("low_confident_hl")
+class LowConfidentHL(ConfidentHL):
+    """The least confident forecasts of each leg."""
+
+    keeps_highest: ClassVar = False
+
+
+@register("low_ivol_hl")
+class LowIvolHL(DoubleSort):
+    """Confident-HL with idiosyncratic volatility in place of the standard error (eq. 28)."""
+
+    def measure(self, month: Opportunity) -> Floats:
+        ivol = np.nan if month.ivol is None else np.where(month.ivol > 0, month.ivol, np.nan)
+        return np.abs(month.forecast.mean) / ivol
+
+
+@register("one_percent_hl")
+class OnePercentHL(Sort):
+    """The most extreme forecasts, as many as Confident-HL holds."""
+
+    double: ClassVar = True
+
+    def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
+        sizes = [len(leg) for leg in sorts.outer_legs(month)]
+        long, short = (group_size(size, sorts.inner_groups(size)) for size in sizes)
+        return _most_extreme(month.forecast, long, short)
+
+
+@register("matching_hl")
+class MatchingHL(ConfidentHL):
+    """The plain sort whose predicted return is nearest to Confident-HL's (Table L)."""
+
+    def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
+        long, short = super().legs(month, sorts)
+        if not (len(long) and len(short)):
+            return long, short
+        mean = month.forecast.mean
+        ordered, counts = np.sort(mean), np.arange(1, len(mean) // 2 + 1)
+        spreads = (ordered[::-1] - ordered)[: len(counts)].cumsum() / counts
+        count = int(counts[np.abs(spreads - (mean[long].mean() - mean[short].mean())).argmin()])
+        return _most_extreme(month.forecast, count, count)
+
+
+@register("t_sorted")
+class TSorted(Sort):
+    """A single sort on the signed t-ratio."""
+
+    @property
+    def needs_error(self) -> bool:
+        return True
+
+    def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
+        forecast = month.forecast
+        long, short = sorts.extremes(
+            month, SMALLEST_LEG, np.sign(forecast.mean) * confidence(forecast, "t_ratio")
+        )
+        # With a constant forecast this would be a sort on the standard error alone.
+        return (long, short) if np.ptp(forecast.mean) else (long[:0], short[:0])
+
+
+def _most_extreme(forecast: Forecast, long: int, short: int) -> Legs:
+    u = forecast.percentile
+    return top(u, long / len(u)), bottom(u, short / len(u))

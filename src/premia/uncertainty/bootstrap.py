@@ -1,0 +1,37 @@
+"""The bootstrap over months, for any model."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from premia.core.component import register
+from premia.core.lowrank import LowRank
+from premia.core.model import Errors, Fitted, Uncertainty
+from premia.core.panel import Panel
+
+
+@register("bootstrap")
+class Bootstrap(Uncertainty):
+    """Refit on resampled months. Single months, since one-month returns do not overlap."""
+
+    draws: int = Field(50, ge=2)
+
+    def estimate(self, fitted: Fitted) -> Errors:
+        window, rng = fitted.window, np.random.default_rng(fitted.window.seed)
+        train = window.train
+        months = np.unique(train.month_of_row[~np.isnan(train.target)])
+        fits = [
+            fitted.model.refit(
+                fitted.fit,
+                replace(window, seed=int(rng.integers(2**31))),
+                np.sort(rng.choice(months, len(months))),
+            )
+            for _ in range(self.draws)
+        ]
+
+        def covariance(month: Panel) -> LowRank:
+            draws = np.column_stack([fit.predict(month) for fit in fits])
+            return LowRank.from_draws(draws, fitted.fit.predict(month))
+
+        return Errors(covariance, dof=max(min(self.draws, len(months) - 1), 1))

@@ -1,0 +1,80 @@
+"""Errors clustered by month: stocks move together, so the sample size is the number of months."""
+
+import numpy as np
+
+from premia.core.arrays import Floats
+from premia.core.component import register
+from premia.core.errors import FitError
+from premia.core.model import (
+    Capability,
+    Errors,
+    Fitted,
+    HasRegression,
+    Model,
+    Regression,
+    Uncertainty,
+)
+from premia.core.moments import Moments, squared_error
+from premia.core.partialled import inverse_root
+
+
+@register("clustered")
+class Clustered(Uncertainty):
+    """The jackknife for least squares; the sandwich with the penalty's prior for the rest."""
+
+    def accepts(self, model: Model) -> bool:
+        return bool({Capability.MOMENTS, Capability.JACOBIAN} & model.offers)
+
+    def estimate(self, fitted: Fitted) -> Errors:
+        if Capability.JACOBIAN in fitted.model.offers:
+            from premia.uncertainty.network_sandwich import network_errors
+
+            return network_errors(fitted)
+        assert isinstance(fitted.fit, HasRegression)
+        regression = fitted.fit.regression
+        months = int(np.count_nonzero(regression.moments.counts))
+        if months < 2:
+            raise FitError("Clustered errors need two or more training months: raise split.train.")
+        if regression.l1 or regression.l2:
+            covariance = sandwich(regression)
+        else:
+            shifts = jackknife_shifts(regression.moments, regression.coefficients)
+            covariance = (months - 1) / months * shifts.T @ shifts
+        return Errors(regression.forecast_error(covariance), dof=months - 1)
+
+
+def sandwich(regression: Regression) -> Floats:
+    """V = H^-1 (sum_t s_t s_t' + sigma^2 D) H^-1, with H = Z'Z + D and D the prior precision."""
+    moments, beta = regression.moments, regression.coefficients
+    total, rows = moments.total(), moments.counts.sum()
+    variance = squared_error(total, beta) / rows
+    lambda1, lambda2 = regression.prior(variance)
+    # A coefficient held at zero is as uncertain as its Laplace prior, of variance 2 / lambda1^2.
+    precision = np.diag(regression.penalised * (lambda2 + (beta == 0) * lambda1**2 / 2))
+    root, scores = inverse_root(total[:-1, :-1] + precision), moments.scores(beta)
+    bread = root @ root.T
+    covariance: Floats = bread @ (scores.T @ scores + variance * precision) @ bread
+    return covariance
+
+
+def jackknife_shifts(moments: Moments, coefficients: Floats) -> Floats:
+    """d_t = (G - G_t)^-1 s_t: how far the coefficients move when month t is left out."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    # Whitened, each G - G_t is close to the identity, so all months solve in a few products.
+    root = inverse_root(moments.total()[:-1, :-1])
+    scores = moments.scores(coefficients) @ root
+
+    def without_month(flat: Floats) -> Floats:
+        vectors = flat.reshape(scores.shape)
+        return (vectors - moments.gram_times(vectors @ root.T) @ root).ravel()
+
+    system = LinearOperator((scores.size, scores.size), without_month, dtype=float)
+    solution, unconverged = cg(system, scores.ravel(), rtol=1e-8, maxiter=5_000)
+    if unconverged:
+        raise FitError(
+            "The jackknife did not converge: single months decide some coefficients. "
+            "Raise split.train, or use fewer predictors or a penalised model."
+        )
+    shifts: Floats = solution.reshape(scores.shape) @ root.T
+    return shifts
