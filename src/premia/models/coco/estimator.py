@@ -18,9 +18,11 @@ from premia.models.coco import features
 from premia.models.coco.covariates import Covariates
 from premia.models.coco.features import CosineFeatures, Features
 from premia.models.coco.loss import Loss, Sample
-from premia.models.coco.settings import CocoSettings
+from premia.models.coco.settings import CocoSettings, SolverName
 from premia.models.coco.solver import Solution, Solver
 from premia.models.coco.symmetric import svec
+
+LEAST_VARIANCE = 0.01  # of sigma_bm^2: keeps Sigma invertible where factors explain everything
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,17 @@ class Training:
             raise FitError("COCO needs returns that vary, but those of a training window are zero.")
         loss = self.sample.loss(weights)
         solver = Solver(loss, candidates[0].solver)
+        least = LEAST_VARIANCE * variance
+        if self.psi is not None:
+            typical = self._isotropic_variance(weights, least, candidates[0].solver)
         for settings in candidates:
             penalty = variance * self.penalty(settings.lambda_sy[0], settings.lambda_id[0])
-            solution = solver.minimise(penalty, variance * settings.idiosyncratic_floor[0])
-            yield CocoFit.of(settings, self, loss, penalty, solution)
+            floor = least if self.psi is None else settings.idiosyncratic_floor[0] * typical
+            yield CocoFit.of(settings, self, loss, penalty, solver.minimise(penalty, floor))
+
+    def _isotropic_variance(self, weights: Floats, least: float, solver: SolverName) -> float:
+        loss = Sample.isotropic(self.sample.products, self.sample.counts).loss(weights)
+        return float(Solver(loss, solver).minimise(np.zeros_like(loss.gradient), least).theta[-1])
 
 
 @dataclass(frozen=True)
