@@ -25,14 +25,14 @@ def digest(*values: Any) -> str:
     for leaf in _leaves(values):
         if isinstance(leaf, np.ndarray):
             array = np.ascontiguousarray(leaf.astype(str) if leaf.dtype.kind in "OTM" else leaf)
-            hasher.update(f"{array.dtype}{array.shape}")
+            hasher.update(f"{array.dtype}{array.shape}".encode())
             hasher.update(array.reshape(-1).view(np.uint8).data)
         elif _is_file(leaf):
             with Path(leaf).open("rb") as stream:
                 hasher.update(file_digest(stream, xxh3_128).digest())  # type: ignore[arg-type]
-            hasher.update(str(leaf) if isinstance(leaf, str) else leaf.name)
+            hasher.update(repr(leaf if isinstance(leaf, str) else leaf.name).encode())
         else:
-            hasher.update(f"{leaf!r};")
+            hasher.update(f"{leaf!r};".encode())
     return hasher.hexdigest()
 
 
