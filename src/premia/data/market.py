@@ -11,6 +11,7 @@ from premia.core.component import register
 from premia.core.panel import DataSummary, Panel
 from premia.core.source import Source
 from premia.data.features import standardize_on_history
+from premia.data.memory import empty_matrix
 from premia.data.ranks import scaled_ranks
 
 # The monthly premium per unit of scaled rank. Later characteristics (c15, c16, ...) earn none.
@@ -48,7 +49,7 @@ class Market(Source):
         rng = np.random.default_rng(seed)
         economy = _Economy(self, rng)
         firms = _Firms(self, rng)
-        x = np.empty((self.months * self.assets, self.characteristics), np.float32)
+        x = empty_matrix(self.months * self.assets, self.characteristics, "The simulated market")
         offsets, months = [0], []
         for month in range(self.months):
             listed = firms.listed.copy()

@@ -1,9 +1,32 @@
 """Keeping the record of what happened to the input."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from premia.core.panel import Panel
+from premia.core.arrays import Mask
+from premia.core.panel import DataSummary, Panel
+
+
+@dataclass
+class Ledger:
+    """A `DataSummary` in the making."""
+
+    roles: dict[str, str] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, what: str, cases: Mask) -> None:
+        if cases.any():
+            self.counts[what] = self.counts.get(what, 0) + int(cases.sum())
+
+    def include(self, other: "Ledger", label: str) -> None:
+        """Take over the record of a second file."""
+        self.roles |= {f"{name} ({label})": role for name, role in other.roles.items()}
+        self.counts |= {f"{what} ({label})": count for what, count in other.counts.items()}
+        self.notes += other.notes
+
+    def summary(self, label: str) -> DataSummary:
+        return DataSummary(label, dict(self.roles), {}, dict(self.counts), tuple(self.notes))
 
 
 def noted(

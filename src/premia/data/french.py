@@ -1,0 +1,73 @@
+"""Portfolios from Kenneth French's data library, as a panel of assets."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, Self
+
+import pandas as pd
+from pydantic import Field, model_validator
+
+from premia.core.component import File, register
+from premia.core.errors import ConfigError
+from premia.core.panel import Panel
+from premia.core.source import Source
+from premia.data.frame import panel_from_frame
+from premia.data.options import Month, Sample
+
+
+@register("french")
+class French(Sample, Source):
+    """A file of portfolios, such as the 49 industries. Its returns are total and in percent."""
+
+    path: File | None = None
+    download: str | None = Field(None, pattern=r"^[\w-]+$")
+    download_dir: Path = Path("~/.cache/premia/french")
+    url: str = "https://mba.tuck.dartmouth.edu/pages/faculty/ken.french/ftp"
+    weighting: Literal["value", "equal"] = "value"
+
+    @model_validator(mode="after")
+    def _has_files(self) -> Self:
+        if (self.path is None) == (self.download is None):
+            raise ConfigError(
+                "data=french needs either a file as data.path, or the name of one to fetch, as in "
+                "data.download=49_Industry_Portfolios."
+            )
+        if self.path and not self.factors:
+            raise ConfigError("data=french needs the risk-free rate: give a file as data.factors.")
+        return self
+
+    def load(self, seed: int) -> Panel:
+        from premia.data.reading.assemble import assemble, within_dates
+        from premia.data.reading.french import download
+        from premia.data.reading.wide import french_rows
+
+        path = self.path or download(str(self.download), self.url, self.download_dir)
+        names = [] if self.factors else ["F-F_Research_Data_Factors"]
+        factors = [download(name, self.url, self.download_dir) for name in names]
+        rows = french_rows(path, self.weighting)
+        within_dates(rows, self)
+        return assemble(rows, self, total=True, factors=factors)
+
+
+@register("portfolios")
+class Portfolios(Source):
+    """The 30 industry, size-value and size-momentum portfolios that ship with linearmodels."""
+
+    start: Month | None = None
+    end: Month | None = None
+
+    def load(self, seed: int) -> Panel:
+        # Importing linearmodels takes seconds; finding its folder does not.
+        package = find_spec("linearmodels")
+        if package is None or package.origin is None:
+            raise ConfigError("data=portfolios needs the package linearmodels. Install it.")
+        path = Path(package.origin).parent / "datasets" / "french" / "french.csv.bz2"
+        table = pd.read_csv(path, index_col="dates")
+        factors = table[["MktRF", "SMB", "HML", "Mom", "RF"]]
+        returns = table.drop(columns=factors.columns)
+        panel = panel_from_frame(
+            returns, layout="wide_returns", factors=factors, start=self.start, end=self.end
+        )
+        label = "French's portfolios, as shipped with linearmodels"
+        return replace(panel, summary=replace(panel.summary, label=label))

@@ -1,0 +1,58 @@
+"""Jensen, Kelly and Pedersen's global stock characteristics."""
+
+from pydantic import Field
+
+from premia.core.component import File, Many, register
+from premia.core.panel import Panel
+from premia.core.source import Source
+from premia.data.options import Sample, Selection
+
+# The authors' own screens: one row for each company's main ordinary share.
+_FLAGS = ("obs_main", "common", "primary_sec", "exch_main")
+_NOT_CHARACTERISTICS = (
+    *("source_crsp", "size_grp", "curcd", "fx", "comp_tpci", "comp_exchg", "adjfct", "shares"),
+    *("me_company", "prc_local", "prc_high", "prc_low", "bidask", "ret_lag_dif", *_FLAGS),
+)
+
+
+@register("jkp")
+class Jkp(Sample, Selection, Source):
+    """Characteristics are known at `eom`; `ret_exc_lead1m`, the target, is excess and decimal."""
+
+    path: File
+    countries: Many[str] | None = Field(None, min_length=1)
+    main_shares: bool = True
+
+    def load(self, seed: int) -> Panel:
+        from premia.data.reading import assemble, formats, returns
+        from premia.data.reading.rows import read_rows
+
+        table = formats.open_table(self.path)
+        remedy = "Give Jensen, Kelly and Pedersen's stock-level file as data.path."
+        names = {
+            "date": table.require("eom", remedy=remedy),
+            "asset": table.require("id", "permno", remedy=remedy),
+            "next_ret": table.require("ret_exc_lead1m", remedy=remedy),
+            "ret": table.find("ret_exc"),
+            "market_cap": table.find("me", "market_equity"),
+            "price": table.find("prc"),
+            "ivol": table.find("ivol_capm_252d", "ivol_ff3_21d", "ivol_capm_21d"),
+            "exchange": table.find("crsp_exchcd"),
+            "industry": table.find("ff49"),
+            "sic": table.find("sic"),
+            "country": table.require("excntry", remedy=remedy) if self.countries else None,
+            **{flag: table.find(flag) for flag in _FLAGS if self.main_shares},
+        }
+        rows = read_rows(table, names, labelled=["country"])
+        assemble.within_dates(rows, self)
+        if self.countries:
+            wanted = [country.lower() for country in self.countries]
+            rows.keep(assemble.among(rows["country"], wanted), "not in data.countries")
+        for flag in _FLAGS:
+            if flag in rows:
+                rows.keep(rows[flag] == 1, f"with {flag} other than 1")
+        rows.sort()
+        returns.to_decimal(rows)
+        twice = ("me",) if table.find("market_equity") else ()  # the same values by two names
+        panel = assemble.assemble(rows, self, total=False)
+        return assemble.with_characteristics(panel, rows, self, _NOT_CHARACTERISTICS + twice)

@@ -1,0 +1,98 @@
+"""The config keys that several sources share."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from premia.core.component import File, Many, Settings
+from premia.core.errors import ConfigError
+
+Units = Literal["decimal", "percent"]
+
+
+def _year_or_month(value: Any) -> str:
+    parts = re.fullmatch(r"(\d{4})(?:-?(0[1-9]|1[0-2])(?:-?\d\d)?)?( 00:00:00)?", str(value))
+    if not parts:
+        raise ValueError("give a month or a year, such as 1987-01 or 1987")
+    return "-".join(filter(None, parts.group(1, 2)))
+
+
+Month = Annotated[str, BeforeValidator(_year_or_month)]
+Name = Annotated[str, Field(coerce_numbers_to_str=True)]
+
+
+class Sample(Settings):
+    """The months to use, and the monthly series to join to them."""
+
+    start: Month | None = None
+    end: Month | None = None
+    factors: Many[File] = ()
+    factor_units: Units | None = None
+    macro: Many[File] = ()
+    macro_lag: int = Field(0, ge=0)
+
+    def dates(self) -> tuple[np.datetime64, np.datetime64]:
+        """The first and the last month. A year as the end includes its December."""
+        first, end = np.datetime64(self.start or "0001"), np.datetime64(self.end or "9998")
+        return first.astype("datetime64[M]"), (end + 1).astype("datetime64[M]") - 1
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        first, last = self.dates()
+        if first > last:
+            raise ValueError(f"start ({self.start}) is after end ({self.end})")
+        return self
+
+
+class Selection(Settings):
+    """Which of a file's columns become predictors."""
+
+    characteristics: Many[Name] | None = None
+    exclude: Many[Name] = ()
+    industries: File | None = None
+
+
+class Columns(Settings):
+    """The file's name for each role; by default, a usual one."""
+
+    date: Name | None = None
+    asset: Name | None = None
+    ret: Name | None = None
+    next_ret: Name | None = None
+    market_cap: Name | None = None
+    exchange: Name | None = None
+    industry: Name | None = None
+    ivol: Name | None = None
+    price: Name | None = None
+
+
+class Layout(Sample, Selection):
+    """How to read a user's own table."""
+
+    returns: Literal["total", "excess"] | None = None
+    units: Units = "decimal"
+    layout: Literal["long", "wide_returns", "wide_prices"] = "long"
+    columns: Columns = Columns()
+    date_format: str | None = Field(None, pattern="%[Yy]")
+    macro_columns: Many[Name] = ()
+
+    def is_total(self, has_factors: bool) -> bool:
+        """Whether the risk-free rate has yet to be subtracted."""
+        if self.returns != "excess" and not has_factors:
+            raise ConfigError(
+                "Total returns need the risk-free rate: give a file with a column RF as "
+                "data.factors. If the returns are excess already, set data.returns=excess."
+            )
+        return self.returns != "excess"
+
+    @model_validator(mode="after")
+    def _fits_layout(self) -> Self:
+        if self.layout == "wide_prices" and self.units == "percent":
+            raise ValueError("prices are not in percent; leave units=decimal")
+        if self.layout != "long" and (
+            self.characteristics or self.industries or self.macro_columns
+        ):
+            raise ValueError("a wide table has no characteristics, industries or macro_columns")
+        return self

@@ -1,0 +1,1 @@
+"""Turning the files that researchers have into a raw panel."""

@@ -1,0 +1,120 @@
+"""CRSP's monthly stock file, in the legacy and the CIZ layout, and joining other files to it."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from premia.core.arrays import Mask
+from premia.data.reading.assemble import NYSE, among
+from premia.data.reading.returns import to_decimal
+from premia.data.reading.rows import Rows, read_rows
+from premia.data.reading.table import Table
+
+_EXCHANGES = {"nyse": NYSE, "amex": ("2", "32", "a"), "nasdaq": ("3", "33", "q")}
+# What marks an ordinary US share: the legacy share code, or CIZ's flags.
+_COMMON_STOCK = {
+    "shrcd": ("10", "11"),
+    "sharetype": ("ns",),
+    "securitytype": ("eqty",),
+    "securitysubtype": ("com",),
+    "usincflg": ("y",),
+    "issuertype": ("acor", "corp"),
+}
+_JOINED = ("ret", "market_cap", "price", "exchange", "sic")
+
+
+def read_crsp(table: Table, missing_delisting_return: float | None) -> Rows:
+    """Sorted rows whose `ret` includes delisting, with market caps in $ millions."""
+    remedy = "Give CRSP's monthly stock file, in the legacy or the CIZ layout."
+    ciz = table.find("mthret") is not None
+    names = {
+        "date": table.require("mthcaldt", "date", "yyyymm", remedy=remedy),
+        "asset": table.require("permno", remedy=remedy),
+        "ret": table.require("mthret", "ret", remedy=remedy),
+        "delisting_return": None if ciz else table.find("dlret"),  # `mthret` includes it
+        "delisting_code": None if ciz else table.find("dlstcd"),
+        "price": table.find("mthprc", "prc"),
+        "shares": table.find("shrout"),
+        "market_cap": table.find("mthcap"),
+        "exchange": table.find("primaryexch", "exchcd") if ciz else table.find("exchcd"),
+        "sic": table.find("siccd"),
+        **{flag: table.find(flag) for flag in _COMMON_STOCK},
+    }
+    rows = read_rows(table, names, labelled=_COMMON_STOCK, coded=("ret", "delisting_return", "sic"))
+    _drop_repeats(rows)
+    rows.sort()
+    to_decimal(rows)
+    if "market_cap" in rows:
+        rows["market_cap"] = rows["market_cap"] / 1000
+    elif "price" in rows and "shares" in rows:
+        rows["market_cap"] = np.abs(rows["price"]) * rows["shares"] / 1000
+
+    quote = next((role for role in ("price", "market_cap") if role in rows), "ret")
+    rows["listed"] = ~np.isnan(rows[quote]) & ((rows[quote] != 0) | (quote == "ret"))
+    if "delisting_return" in rows:
+        _compound_delisting(rows, missing_delisting_return)
+    elif not ciz:
+        rows.ledger.notes.append(f"{table.label} has no dlret, so delisting returns are left out.")
+    return rows
+
+
+def _drop_repeats(rows: Rows) -> None:
+    """CRSP's exports repeat a row for each distribution in its month."""
+    repeat = np.ones(len(rows), bool)
+    repeat[0] = False
+    repeat[1:] &= np.diff(rows["asset"].codes) == 0
+    for role in ("date", "ret", "price", "market_cap", "delisting_return"):
+        if role in rows:
+            later, earlier = rows[role][1:], rows[role][:-1]
+            repeat[1:] &= (later == earlier) | (np.isnan(later) & np.isnan(earlier))
+    rows.keep(~repeat, "repeating the row above in CRSP")
+
+
+def _compound_delisting(rows: Rows, missing_return: float | None) -> None:
+    last = np.where(rows["delisting_return"] < -1, np.nan, rows["delisting_return"])
+    if "delisting_code" in rows and missing_return is not None:
+        code = rows["delisting_code"]  # Shumway (1997): delisted for poor performance
+        unknown = np.isnan(last) & ((code == 500) | ((code >= 520) & (code <= 584)))
+        rows.ledger.count(f"missing delisting returns set to {missing_return:.0%}", unknown)
+        last[unknown] = missing_return
+    delisted = ~np.isnan(last)
+    rows.ledger.count("delisting returns compounded", delisted)
+    rows["ret"] = np.where(delisted, (1 + np.nan_to_num(rows["ret"])) * (1 + last) - 1, rows["ret"])
+    rows["listed"] &= ~delisted
+
+
+def screens(crsp: Rows, common_stock: bool, exchanges: Collection[str] | None) -> dict[str, Mask]:
+    """For each screen that the file's columns allow: whom it drops, and the rows that pass."""
+    passing = {}
+    if common_stock:
+        flags = [among(crsp[flag], codes) for flag, codes in _COMMON_STOCK.items() if flag in crsp]
+        if flags:
+            passing["not common stock"] = np.all(flags, axis=0)
+        else:
+            crsp.ledger.notes.append("CRSP's file has no share codes, so none are screened.")
+    if exchanges:
+        if "exchange" in crsp:
+            codes = [code for exchange in exchanges for code in _EXCHANGES[exchange]]
+            passing[f"not on {', '.join(exchanges).upper()}"] = among(crsp["exchange"], codes)
+        else:
+            crsp.ledger.notes.append("CRSP's file has no exchange codes, so none are screened.")
+    return passing
+
+
+def join(rows: Rows, crsp: Rows, passing: dict[str, Mask]) -> None:
+    """Give each row what CRSP knows at its date, and the return of the month after.
+
+    Screens apply at the row's date alone: a stock that fails one a month later keeps its return.
+    """
+    now, following = crsp.locate(rows), crsp.locate(rows, later=1)
+    rows["next_ret"] = crsp.take("ret", following)
+    for role in _JOINED:
+        if role in crsp:
+            rows[role] = crsp.take(role, now)
+    # A return in an extract's first month shows that the stock was listed just before it.
+    rows["match"] = np.where((now < 0) & ~np.isnan(rows["next_ret"]), following, now)
+    rows["listed"] = (now < 0) | crsp["listed"][now]
+    rows.keep(rows["match"] >= 0, f"with no match in {crsp.table.label}")
+    rows.keep(rows["listed"], "delisted or without a price")
+    for reason, passes in passing.items():
+        rows.keep(passes[rows["match"]], reason)

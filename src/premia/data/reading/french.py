@@ -1,0 +1,84 @@
+"""The layouts of Kenneth French's data library, and downloading from it."""
+
+import os
+import re
+import urllib.request
+import zipfile
+from http.client import HTTPException
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from premia.core.errors import DataError
+from premia.data.reading.formats import Input, grid_table, read_grid
+from premia.data.reading.table import Table
+from premia.data.reading.text import open_text
+
+
+def monthly_blocks(source: Input) -> dict[str, Table]:
+    """Each block of monthly rows under its title; none if the file is in another layout."""
+    if isinstance(source, pd.DataFrame):
+        return {}
+    grid = read_grid(source)
+    filled = [number for number, row in enumerate(grid) if any(row)]
+    dated = [bool(re.fullmatch(r"\d{6}(\d\d)?", grid[number][0])) for number in filled]
+    blocks = {}
+    for k in range(1, len(filled)):
+        header = filled[k - 1]
+        if dated[k] and not grid[header][0]:
+            last = next((j for j in range(k, len(filled)) if not dated[j]), len(filled)) - 1
+            title = grid[filled[k - 2]][0] if k > 1 else ""
+            blocks[title] = grid_table(source.name, grid, header, filled[last] + 1)
+            after = grid[filled[last + 1]] if last + 1 < len(filled) else []
+            if after[:1] != [""] and sum(map(bool, after)) == sum(map(bool, grid[filled[last]])):
+                raise blocks[title].fault(
+                    "date", filled[last + 1] - header - 1, f"{after[0]!r} is not YYYYMM. Mend it."
+                )
+    return blocks
+
+
+def sic_industries(sic: np.ndarray, path: Path) -> pd.Categorical:
+    """The industry of each four-digit SIC code, by a file such as Siccodes48.txt.
+
+    As in French's portfolios, a code that no range lists belongs to "Other".
+    """
+    names: list[str] = []
+    industry_of = np.full(10_000, -1)
+    with open_text(path) as lines:
+        for line in lines:
+            if span := re.match(r"\s*(\d{4})-(\d{4})", line):
+                industry_of[int(span[1]) : int(span[2]) + 1] = len(names) - 1
+            elif heading := re.match(r"\s*\d+\s+(\S+)", line):
+                names.append(heading[1])
+    if (industry_of < 0).all() or len(set(names)) < len(names):
+        raise DataError(
+            f"{path.name} lists no SIC ranges. Give a file like French's Siccodes48.txt."
+        )
+    if "Other" in names:
+        industry_of[industry_of < 0] = names.index("Other")
+    valid = (sic > 0) & (sic < 10_000)
+    codes = np.where(valid, industry_of[np.where(valid, sic, 0).astype(int)], -1)
+    return pd.Categorical.from_codes(codes, pd.Index(names))
+
+
+def download(name: str, url: str, folder: Path) -> Path:
+    """The library's file of this name, fetched only if `folder` does not hold it yet."""
+    path = folder.expanduser() / f"{name}_CSV.zip"
+    if path.is_file():
+        return path
+    address = f"{url.rstrip('/')}/{path.name}"
+    try:
+        with urllib.request.urlopen(address, timeout=60) as response:
+            content = response.read()
+        zipfile.ZipFile(BytesIO(content))  # an error page must not be kept
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}.part")
+        partial.write_bytes(content)
+        return partial.replace(path)
+    except (OSError, ValueError, HTTPException, zipfile.BadZipFile) as error:
+        raise DataError(
+            f"Could not download {address} to {path.parent} ({error}). Check the name, or fetch "
+            "the file yourself and give it as data.path."
+        ) from error
