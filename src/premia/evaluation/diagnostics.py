@@ -1,11 +1,119 @@
-"""Monthly summaries of what the run folder does not keep: characteristics, caps, covariances."""
+"""Monthly summaries of what the run folder does not keep: characteristics, caps, covariances.
+
+Each gives equal-length columns for one month, or None where it does not apply.
+"""
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from premia.backtest.step import Step
+from premia.core.arrays import Ints, percentile
+from premia.core.factors import style_columns
+from premia.core.panel import Panel
+from premia.evaluation.accuracy import scores
+from premia.evaluation.groups import earned, means, quantile, t_ratio, value_weights
+from premia.evaluation.industries import industry_premiums
 
 Columns = Mapping[str, ArrayLike]
 
-DIAGNOSTICS: dict[str, Callable[[Step], Columns | None]] = {}
+DECILES = np.arange(1, 11)
+MOST_CHARACTERISTICS = 8
+# Beside size, book-to-market and momentum: illiquidity (Table VIII) and own volatility.
+ALSO_DESCRIBED = ("ill", "illiq", "illiquidity", "ami_126d", "idiovol", "ivol", "retvol")
+SIZES = ("micro", "small", "large")
+
+
+def forecast_deciles(step: Step) -> Columns | None:
+    """Allena's Figures A and B."""
+    forecast, returns, caps = step.forecast.mean, earned(step.month), value_weights(step.month)
+    if returns is None or len(forecast) < 10 or not np.ptp(forecast):
+        return None
+    decile = quantile(forecast)
+    columns = {"decile": DECILES, "forecast": means(decile, forecast), "ew": means(decile, returns)}
+    return columns if caps is None else {**columns, "vw": means(decile, returns, weights=caps)}
+
+
+def confident_characteristics(step: Step) -> Columns | None:
+    """Allena's Tables VII and VIII: ten rows for each characteristic described."""
+    month, forecast = step.month, step.forecast
+    described = _described(month)
+    if forecast.error is None or month.n_rows < 10 or not described:
+        return None
+    confidence = t_ratio(forecast.mean, forecast.se)
+    if confidence.min() == confidence.max():
+        return None
+    x = month.x[:, described].T.copy()
+    decile, premium = quantile(confidence), quantile(forecast.mean)
+    columns = {"all": [means(decile, values) for values in x]}
+    for leg, members in (("long", premium == 9), ("short", premium == 0)):
+        members &= members.sum() >= 10
+        inner = quantile(confidence[members])
+        columns[leg] = [means(inner, values) for values in x[:, members]]
+    surest = np.flatnonzero(decile == 9)
+    counts = np.array([np.bincount(quantile(v[surest], among=v), minlength=10) for v in x])
+    return {
+        "characteristic": np.repeat([month.names[column] for column in described], 10),
+        "decile": np.tile(DECILES, len(x)),
+        **{name: np.concatenate(blocks) for name, blocks in columns.items()},
+        "most_confident": counts.ravel() / (len(surest) or np.nan),
+    }
+
+
+def _described(month: Panel) -> list[int]:
+    """Every characteristic of a short list; of a long one, those that the paper describes."""
+    extras = [column for column, name in enumerate(month.names) if name.lower() in ALSO_DESCRIBED]
+    named = [*style_columns(month).values(), *extras]
+    if not named or len(month.names) <= MOST_CHARACTERISTICS:
+        named += [column for column in range(len(month.names)) if column not in named]
+    return named[:MOST_CHARACTERISTICS]
+
+
+def size_groups(step: Step) -> Columns | None:
+    """Forecast accuracy and the extreme deciles' spread, within each size group."""
+    group, returns = _size_group(step.month), earned(step.month)
+    if group is None or returns is None or step.month.realized is None:
+        return None
+    rows = []
+    for number in range(len(SIZES)):
+        members = np.flatnonzero(group == number)
+        forecast = step.forecast.mean[members]
+        spread = means(quantile(forecast), returns[members])
+        rows.append(
+            {
+                "assets": len(members),
+                "se": step.forecast.se[members].sum() / (len(members) or np.nan),
+                "spread": spread[-1] - spread[0],
+                **scores(forecast, step.month.realized[members]),
+            }
+        )
+    return {"size": SIZES, **{key: [row[key] for row in rows] for key in rows[0]}}
+
+
+def size_weights(step: Step) -> Columns | None:
+    """Each portfolio's absolute weight in each size group."""
+    group = _size_group(step.month)
+    if group is None or not step.weights:
+        return None
+    held = np.array([np.bincount(group + 1, abs(w), 4)[1:] for w in step.weights.values()])
+    return {"portfolio": list(step.weights), **dict(zip(SIZES, held.T, strict=True))}
+
+
+def _size_group(month: Panel) -> Ints | None:
+    """Split at the 20th and 50th percentiles, of NYSE stocks if marked; -1 without a cap."""
+    caps = month.market_cap
+    if caps is None or np.isnan(caps).all():
+        return None
+    on_nyse = month.nyse is not None and not np.isnan(caps[month.nyse]).all()
+    place = percentile(caps, caps[month.nyse] if on_nyse else None)
+    return np.where(np.isnan(place), -1, np.digitize(place, (0.2, 0.5)))
+
+
+DIAGNOSTICS: dict[str, Callable[[Step], Columns | None]] = {
+    "deciles": forecast_deciles,
+    "characteristics": confident_characteristics,
+    "sizes": size_groups,
+    "size_weights": size_weights,
+    "industries": industry_premiums,
+}

@@ -20,7 +20,7 @@ def volatility(returns: Floats) -> float:
 
 def sharpe(returns: Floats) -> float:
     """Annualised."""
-    return ratio(12 * returns.mean(), volatility(returns))
+    return ratio(12 * returns.mean(), volatility(returns)) if len(returns) else np.nan
 
 
 def log_wealth(returns: Floats) -> Floats:

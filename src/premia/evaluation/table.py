@@ -81,3 +81,8 @@ def show(value: Any, how: Format | None = None) -> str:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def rows_frame(rows: Mapping[Any, Mapping[str, Any]], key: str) -> pd.DataFrame:
+    """A frame with a row for each item, whose first column `key` holds the item's name."""
+    return pd.DataFrame([{key: name, **row} for name, row in rows.items()])

@@ -1,10 +1,15 @@
 """Figures in the house style. matplotlib is imported only when one is drawn."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from premia.core.arrays import Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -15,6 +20,7 @@ Panels: TypeAlias = "Sequence[Axes]"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#999999")
 GREY = "#6b7280"
 WIDTH = 9.0  # inches, as are all margins
+NAMES_MARGIN = 1.9
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "premia",
@@ -59,6 +65,32 @@ class Figure:
     rows: int = 1
     height: float = 2.4  # of one row of panels
     left: float = 0.65  # room for the y tick labels
+
+
+def month_axis(panel: "Axes", dates: pd.Index) -> Ints:
+    """Tick the x axis in years or months, and return where each date lies on it."""
+    months = dates.to_numpy().astype("datetime64[M]").astype(int)
+    first, last = months.min(), max(months.max(), months.min() + 1)
+    most = 3 + 8 * panel.get_position().width
+    step = next((s for s in (1, 3, 6, 12, 24, 60, 120, 240) if last - first < most * s), 600)
+    ticks = np.arange(-(-first // step) * step, last + 1, step)
+    unit = "datetime64[M]" if step < 12 else "datetime64[Y]"
+    panel.set_xticks(ticks, ticks.astype("datetime64[M]").astype(unit).astype(str))
+    panel.set_xlim(first, last)
+    return months
+
+
+def name_rows(panel: "Axes", names: Iterable[str]) -> None:
+    """Label y = 0, 1, ... from the top down. The figure needs `left=NAMES_MARGIN`."""
+    labels = [name if len(name) <= 24 else f"{name[:23]}\N{HORIZONTAL ELLIPSIS}" for name in names]
+    panel.set_yticks(range(len(labels)), labels)
+    panel.set_ylim(len(labels) - 0.4, -0.6)
+    panel.grid(False, axis="y")
+    panel.grid(True, axis="x")
+
+
+def zero_line(panel: "Axes") -> None:
+    panel.axhline(0, color=GREY, linewidth=0.7)
 
 
 def save_figure(figure: Figure, paths: Sequence[Path], simulated: bool) -> None:

@@ -1,15 +1,25 @@
 """The report of one run."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from premia.core.record import Record
-from premia.evaluation.metrics import headline
-from premia.report.page import Section, public, render_page, write_page
+from premia.evaluation.accuracy import monthly_scores
+from premia.evaluation.returns import Returns
+from premia.report.page import Section, gather, public, render_page, write_page
+from premia.report.sections.answer import answer
+from premia.report.sections.data import data_section
+from premia.report.sections.errors import confidence_section, coverage_section
+from premia.report.sections.fits import fit_section
+from premia.report.sections.forecasts import forecast_section, predictor_section
+from premia.report.sections.industries import industry_section
+from premia.report.sections.latest import latest_section
+from premia.report.sections.portfolios import cumulative_figure, portfolio_section, test_section
 
 
 def write_report(record: Record, folder: Path) -> list[Section]:
     """Write report.html, tables/ and figures/ in `folder`."""
-    sections = [Section("Portfolios", tables=[headline(record)])]
+    sections = report_sections(record)
     write_page(folder, _title(record), sections, record.simulated)
     return sections
 
@@ -19,6 +29,36 @@ def public_report(record: Record, folder: Path, sections: list[Section]) -> str:
     return render_page(folder, _title(record), public(sections), record.simulated)
 
 
+def report_sections(record: Record) -> list[Section]:
+    returns, monthly = Returns.of(record), monthly_scores(record.forecasts)
+    tests = test_section(returns)
+    verdict, details = answer(record, returns, tests.tables)
+    opening = gather(
+        "Did confidence help?",
+        lambda: [details, _sample(returns), *record.notes],
+        lambda: cumulative_figure(returns),
+    )
+    return [
+        replace(opening, verdict=verdict),
+        data_section(record),
+        portfolio_section(record, returns),
+        tests,
+        forecast_section(record, monthly),
+        predictor_section(record),
+        confidence_section(record, monthly),
+        coverage_section(record),
+        industry_section(record),
+        latest_section(record),
+        fit_section(record),
+    ]
+
+
 def _title(record: Record) -> str:
-    model, data = record.choices.get("model", "Forecasts"), record.choices.get("data", "data")
-    return f"{model} on {record.data.label or data}"
+    return f"{record.choices['model']} on {record.data.label or record.choices['data']}"
+
+
+def _sample(returns: Returns) -> str:
+    months = returns.gross.index
+    if months.empty:
+        return ""
+    return f"Test months: {len(months)}, from {months[0]:%B %Y} to {months[-1]:%B %Y}."

@@ -1,0 +1,46 @@
+"""Cross-sectional groups, numbered from 0, with the sorts' rule for ties and boundaries."""
+
+import numpy as np
+
+from premia.core.arrays import Floats, Ints, percentile
+from premia.core.panel import Panel
+
+
+def quantile(values: Floats, groups: int = 10, among: Floats | None = None) -> Ints:
+    """A value on a boundary falls inward, as in the sorts. `values` must hold no NaN."""
+    place = percentile(values, among) * groups
+    return (place + np.where(place > groups / 2, -1e-9, 1e-9)).astype(int)
+
+
+def within(outer: Ints, values: Floats, groups: int = 10) -> Ints:
+    """The quantile of each value among those in the same outer group."""
+    inner = np.empty(len(values), int)
+    for group in range(outer.max() + 1):
+        members = np.flatnonzero(outer == group)
+        inner[members] = quantile(values[members], groups)
+    return inner
+
+
+def t_ratio(forecast: Floats, se: Floats) -> Floats:
+    """Allena's confidence, |forecast| / se (eq. 27). A zero forecast has none."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(forecast == 0, 0, abs(forecast) / se)
+
+
+def means(group: Ints, values: Floats, groups: int = 10, weights: Floats | None = None) -> Floats:
+    """The mean of `values` in each group; NaN in an empty one."""
+    totals = np.bincount(group, values if weights is None else values * weights, groups)
+    sizes = np.bincount(group, weights, groups)
+    return totals / np.where(sizes > 0, sizes, np.nan)
+
+
+def earned(month: Panel) -> Floats | None:
+    """Next month's returns, zero for an asset that vanished; None in the live month."""
+    if month.realized is None or np.isnan(month.realized).all():
+        return None
+    return np.nan_to_num(month.realized.astype(np.float64))
+
+
+def value_weights(month: Panel) -> Floats | None:
+    """Market caps, zero where unknown."""
+    return None if month.market_cap is None else np.nan_to_num(month.market_cap.astype(np.float64))

@@ -1,0 +1,145 @@
+"""Industry premiums with their standard errors, and a strategy on them (Allena, Tables G-I)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from premia.backtest.step import Step
+from premia.core.arrays import Floats, Ints
+from premia.core.lowrank import LowRank
+from premia.core.panel import Panel
+from premia.core.record import Record
+from premia.evaluation.groups import earned, value_weights
+from premia.evaluation.inference import FEWEST_MONTHS, bootstrap_sharpes, newey_west_t
+from premia.evaluation.performance import sharpe, volatility
+from premia.evaluation.table import Table, Unavailable, p_value
+
+RISK_MONTHS = 120
+
+
+def industry_premiums(step: Step) -> Mapping[str, ArrayLike] | None:
+    """One month: each industry portfolio's forecast, error (eq. 21), return and strategy weight."""
+    from scipy.sparse import csr_array
+
+    month, count = step.month, len(step.month.industry_names)
+    rows, industry, weights = _members(month)
+    present = np.unique(industry)
+    if len(present) < 2:
+        return None
+    portfolios = csr_array((weights, (industry, rows)), (count, month.n_rows))[present]
+    forecast, returns = portfolios @ step.forecast.mean, earned(month)
+    error = LowRank.from_variances(np.zeros(len(present)))
+    if (own := step.forecast.error) is not None:
+        error = LowRank(portfolios @ own.loadings, portfolios.power(2) @ own.diagonal)
+    unknown = np.full(len(present), np.nan)
+    return {
+        "industry": np.array(month.industry_names)[present],
+        "assets": np.bincount(industry)[present],
+        "forecast": forecast,
+        "se": unknown if own is None else np.sqrt(error.variance()),
+        "ret": unknown if returns is None else portfolios @ returns,
+        "weight": _mean_variance(forecast, error, step.history, present),
+    }
+
+
+def _members(month: Panel) -> tuple[Ints, Ints, Floats]:
+    """The rows in an industry portfolio, their industries and their weights in them."""
+    industry = np.full(month.n_rows, -1) if month.industry is None else month.industry
+    caps = value_weights(month)
+    size = np.ones(month.n_rows) if caps is None else caps
+    rows = np.flatnonzero((industry >= 0) & (size > 0))
+    industry, size = industry[rows].astype(int), size[rows]
+    return rows, industry, size / np.bincount(industry, size)[industry]
+
+
+def _industry_returns(month: Panel) -> Floats:
+    """A monthly statistic; NaN for an industry without assets."""
+    rows, industry, weights = _members(month)
+    count = len(month.industry_names)
+    totals = np.bincount(industry, weights * np.nan_to_num(month.target[rows]), count)
+    return np.where(np.bincount(industry, minlength=count) > 0, totals, np.nan)
+
+
+def _mean_variance(forecast: Floats, error: LowRank, history: Panel, present: Ints) -> Floats:
+    """(risk + error)^-1 forecast, scaled to the predicted volatility of equal weights.
+
+    Risk is a single-index model of the industries' past returns. Those with too short a past
+    get NaN, and so are in neither portfolio.
+    """
+    weights = np.full(len(present), np.nan)
+    if history.n_months < FEWEST_MONTHS:
+        return weights
+    recent = history.window(max(0, history.n_months - RISK_MONTHS), history.n_months)
+    past = recent.monthly(_industry_returns)[:, present]
+    kept = np.isfinite(past).sum(0) >= FEWEST_MONTHS
+    kept[kept] = np.nanstd(past[:, kept], axis=0) > 0
+    if kept.sum() < 2:
+        return weights
+    past = past[np.isfinite(past[:, kept]).any(1)][:, kept]
+    known = np.isfinite(past)
+    market = np.where(known, np.nanmean(past, axis=1, keepdims=True), np.nan)
+    past, market = (np.nan_to_num(v - np.nanmean(v, axis=0)) for v in (past, market))
+    beta = (past * market).sum(0) / (market**2).sum(0)
+    residual = ((past - market * beta) ** 2).sum(0) / (known.sum(0) - 2)
+    variance = (market**2).sum() / known.sum()
+    covariance = np.outer(beta, beta) * variance + np.diag(residual + error.diagonal[kept])
+    covariance += error.loadings[kept] @ error.loadings[kept].T
+    best = np.linalg.lstsq(covariance, forecast[kept])[0]
+    risk = best @ covariance @ best
+    weights[kept] = best * np.sqrt(covariance.mean() / risk) if risk > 0 else 0
+    return weights
+
+
+def premium_table(record: Record) -> Table:
+    if "industries" not in record.diagnostics:
+        raise Unavailable("Industry premiums", "the data has fewer than two industries")
+    monthly = record.diagnostics["industries"].astype({"industry": str})
+    mean = monthly.groupby("industry")[["assets", "forecast", "se", "ret"]].mean()
+    frame = pd.DataFrame(
+        {
+            "Assets": mean["assets"],
+            "Forecast": mean["forecast"],
+            "Standard error": mean["se"],
+            "t-ratio": mean["forecast"] / mean["se"],
+            "Realised": mean["ret"],
+        }
+    ).sort_values(["t-ratio", "Forecast"], ascending=False)
+    return Table(
+        "industry_premiums",
+        "Industry premiums and their standard errors",
+        frame.dropna(axis="columns", how="all").rename_axis("Industry").reset_index(),
+        "Monthly means (Allena, Tables G and H). Industries are value-weighted where the data "
+        "has market caps. Their errors allow for the correlation between assets' errors.",
+        {"Assets": ".0f", "Forecast": ".2%", "Standard error": ".3%", "Realised": ".2%"},
+    )
+
+
+def strategy_table(record: Record) -> Table:
+    monthly = record.diagnostics["industries"].dropna(subset=["ret", "weight"])
+    if monthly["date"].nunique() < FEWEST_MONTHS:
+        reason = f"fewer than {FEWEST_MONTHS} test months have a history of industry returns"
+        raise Unavailable("The industry mean-variance strategy", reason)
+    equal = monthly.groupby("date")["ret"].mean()
+    best = (monthly["weight"] * monthly["ret"]).groupby(monthly["date"]).sum()
+    returns = np.column_stack([equal, best])
+    frame = pd.DataFrame(
+        {
+            "Strategy": ["Equal weights", "Mean-variance"],
+            "Mean": returns.mean(0),
+            "t": [newey_west_t(series) for series in returns.T],
+            "Volatility": [volatility(series) for series in returns.T],
+            "Sharpe": [sharpe(series) for series in returns.T],
+            "p (Sharpe)": [np.nan, bootstrap_sharpes(returns).p_value(1, 0)],
+        }
+    )
+    return Table(
+        "industry_strategy",
+        "Trading the industries",
+        frame,
+        "Allena, Table I of the appendix; before costs. The covariance is the forecasts' error "
+        f"plus a single-index model of up to {RISK_MONTHS} past months. Mean-variance is scaled "
+        "to the predicted volatility of equal weights; p is for equal Sharpe ratios.",
+        {"Mean": ".2%", "Volatility": ".1%", "p (Sharpe)": p_value},
+    )

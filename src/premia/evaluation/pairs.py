@@ -1,0 +1,112 @@
+"""Are the gaps between portfolios significant? (Allena, Table II.)"""
+
+import numpy as np
+import pandas as pd
+
+from premia.evaluation import inference
+from premia.evaluation.performance import gain_at_equal_variance, sharpe
+from premia.evaluation.returns import WEIGHTINGS, Returns, label, split_name
+from premia.evaluation.table import Table, Unavailable, p_value
+
+
+def pairs(returns: Returns, analysis: str) -> list[tuple[int, int]]:
+    """Positions: each weighting's first sort against its others; the rest against the first."""
+    weightings = [split_name(name)[1] for name in returns.names]
+    chosen = []
+    for weighting in WEIGHTINGS:
+        group = [position for position, own in enumerate(weightings) if own == weighting]
+        if weighting:
+            chosen += [(group[0], other) for other in group[1:]]
+        else:
+            benchmarks = {0, *(p for p in group if returns.names[p] == "equal_weight")}
+            others = [position for position in group if position not in benchmarks]
+            chosen += [(own, other) for own in others for other in sorted(benchmarks)]
+            chosen += [(0, other) for other in benchmarks - {0}]
+    if not chosen:
+        raise Unavailable(analysis, "the run has only one strategy")
+    returns.require_months(analysis)
+    months = returns.invested.sum().to_numpy()
+    tested = [pair for pair in chosen if months[list(pair)].min() >= inference.FEWEST_MONTHS]
+    if not tested:
+        reason = f"no two portfolios each held a position for {inference.FEWEST_MONTHS} months"
+        raise Unavailable(analysis, reason)
+    return tested
+
+
+def return_tests(returns: Returns) -> Table:
+    tested = pairs(returns, "Tests of means and Sharpe ratios")
+    gross, net = returns.gross.to_numpy(), returns.net.to_numpy()
+    means = inference.bootstrap_means(gross)
+    sharpes, net_sharpes = inference.bootstrap_sharpes(gross), inference.bootstrap_sharpes(net)
+    rows = []
+    for a, b in tested:
+        gap = gross[:, a] - gross[:, b]
+        rows.append(
+            {
+                "Portfolio": returns.names[a],
+                "Against": returns.names[b],
+                "Δ mean": gap.mean(),
+                "p (mean)": means.p_value(a, b),
+                "p (DM)": np.nan if np.allclose(gap, 0) else inference.diebold_mariano(gap)[1],
+                "Δ Sharpe": sharpe(gross[:, a]) - sharpe(gross[:, b]),
+                "p (Sharpe)": sharpes.p_value(a, b),
+                "Δ Sharpe²": sharpe(gross[:, a]) ** 2 - sharpe(gross[:, b]) ** 2,
+                "Yearly gain": gain_at_equal_variance(gross[:, a], gross[:, b]),
+                "Δ net Sharpe": sharpe(net[:, a]) - sharpe(net[:, b]),
+                "p (net)": net_sharpes.p_value(a, b),
+            }
+        )
+    return _tests(
+        "return_tests",
+        "Differences in means and Sharpe ratios",
+        pd.DataFrame(rows),
+        f"{_method(len(gross), 'means', 'Sharpe ratios')} DM is Diebold and Mariano's test of "
+        "the means. The yearly gain is the gap in mean returns, with the portfolio scaled to the "
+        "other's variance.",
+    )
+
+
+def alpha_tests(returns: Returns) -> Table:
+    analysis = "Tests of alphas and information ratios"
+    gross, factors = returns.with_factors(analysis)
+    tested = pairs(returns, analysis)
+    fits = [inference.factor_alpha(series, factors) for series in gross.T]
+    alphas = inference.bootstrap_means(gross, factors)
+    ratios = inference.bootstrap_sharpes(gross, factors)
+    rows = [
+        {
+            "Portfolio": returns.names[a],
+            "Against": returns.names[b],
+            "Δ alpha": fits[a].alpha - fits[b].alpha,
+            "p (alpha)": alphas.p_value(a, b),
+            "Δ IR": fits[a].information_ratio - fits[b].information_ratio,
+            "p (IR)": ratios.p_value(a, b),
+            "Δ IR²": fits[a].information_ratio ** 2 - fits[b].information_ratio ** 2,
+        }
+        for a, b in tested
+    ]
+    return _tests(
+        "alpha_tests",
+        "Differences in alphas and information ratios",
+        pd.DataFrame(rows),
+        f"{_method(len(gross), 'alphas', 'information ratios (IR)')} "
+        f"The factors are {', '.join(returns.factors)}.",
+    )
+
+
+def _method(months: int, levels: str, ratios: str) -> str:
+    return (
+        "Allena, Table II. Two-sided p-values from a paired, studentised circular block "
+        f"bootstrap ({inference.DRAWS:,} draws; blocks of {inference.mean_block(months)} months "
+        f"for {levels} and {inference.sharpe_block(months)} for {ratios}), not adjusted for the "
+        "number of pairs. Squares are shown as in the paper, and hide a negative sign."
+    )
+
+
+def _tests(name: str, title: str, frame: pd.DataFrame, note: str) -> Table:
+    formats = {
+        **dict.fromkeys(("Portfolio", "Against"), label),
+        **{column: p_value for column in frame.columns if column.startswith("p (")},
+    }
+    percent = {"Δ mean": ".2%", "Δ alpha": ".2%", "Yearly gain": ".1%"}
+    return Table(name, title, frame, note, {**formats, **percent})
