@@ -35,4 +35,4 @@ class Coco(CocoSettings, Model):
         return cast("CocoFit", fit).resampled(months)
 
     def validation_loss(self, fit: Fit, validation: Panel) -> float:
-        return cast("CocoFit", fit).score(validation)
+        return cast("CocoFit", fit).score(validation.each_month())

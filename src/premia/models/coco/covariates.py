@@ -1,6 +1,8 @@
 """The kernel's covariates z: a constant and the predictors, weighted block by block."""
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -9,13 +11,14 @@ from premia.core.arrays import Floats, Ints
 from premia.core.design import Term
 from premia.core.moments import Moments
 from premia.core.panel import Panel
+from premia.models.coco.settings import CocoSettings
 
 CANDIDATES_A_MONTH = 128
 
 
 @dataclass(frozen=True)
 class Covariates:
-    """Each weight is its block's typical length, beside a constant of one.
+    """What each block of predictors is multiplied by, beside a constant of one.
 
     Unweighted, a hundred characteristics would drown the constant, which carries the market
     factor, and a macro series far from its mean would shrink every exposure of its month.
@@ -25,14 +28,25 @@ class Covariates:
     industries: float
     macro: float
 
+    @classmethod
+    def of(cls, settings: CocoSettings, train: Panel) -> Self:
+        """The multipliers that make each block about as long as its weight."""
+        squared_length = train.monthly(_sum_of_squares).sum() / train.n_rows
+        # Rounded to a power of two, so that neighbouring windows share their monthly moments.
+        length = 2 ** (round(math.log2(squared_length)) / 2) if squared_length else 1
+        return cls(
+            settings.characteristic_weight / length,
+            settings.industry_weight,
+            settings.macro_weight / math.sqrt(max(len(train.macro_names), 1)),
+        )
+
     def inner(self, month: Panel, vectors: Floats) -> Floats:
         """z'v for each row z of a month and each column v."""
-        return design.project(month, self._scales(month, _spread(month))[:, None] * vectors)
+        return design.project(month, self._scales(month)[:, None] * vectors)
 
     def squared_norms(self, month: Panel) -> Floats:
-        squares = _squares(month)
-        characteristics = squares * self._characteristic_scale(_spread(month)) ** 2
-        macro = np.sum((month.macro[0] * self._macro_scale(month)) ** 2)
+        characteristics = _squares(month) * self.characteristics**2
+        macro = np.sum((month.macro[0] * self.macro) ** 2)
         norms: Floats = 1 + characteristics + macro * (1 + month.interactions * characteristics)
         if month.industry is not None:
             norms += self.industries**2 * (month.industry >= 0)
@@ -43,32 +57,24 @@ class Covariates:
         positions = panel.monthly(_candidate_positions).astype(int)
         months, slots = np.nonzero(positions >= 0)
         predictors = design.predictors(panel, panel.offsets[months] + positions[months, slots])
-        scales = np.stack([self._scales(panel, spread) for spread in panel.monthly(_spread)])
-        rows: Floats = np.column_stack([np.ones(len(months)), predictors]) * scales[months]
-        return rows
+        return np.column_stack([np.ones(len(months)), predictors]) * self._scales(panel)
 
     def normalised_moments(self, panel: Panel) -> Moments:
         """The monthly moments of [z / |z|, x]. A month's rows are read once for all windows."""
         base, *macro = design.terms(panel)
-        scaled = (Term(term.columns, term.series * self._macro_scale(panel)) for term in macro)
+        scaled = (Term(term.columns, term.series * self.macro) for term in macro)
         products = panel.monthly(_NormalisedProducts(self))
         return Moments(products, panel.monthly(_known_targets), (base, *scaled))
 
-    def base_scales(self, panel: Panel, spread: Floats) -> Floats:
+    def base_scales(self, panel: Panel) -> Floats:
         """The multiplier of each of the base columns [1, characteristics, industries]."""
-        scales = [1.0, self._characteristic_scale(spread), self.industries]
-        return np.repeat(scales, [1, len(panel.names), len(panel.industry_names)])
+        widths = [1, len(panel.names), len(panel.industry_names)]
+        return np.repeat([1.0, self.characteristics, self.industries], widths)
 
-    def _scales(self, panel: Panel, spread: Floats) -> Floats:
-        base = self.base_scales(panel, spread)
-        macro = (base[term.columns] * self._macro_scale(panel) for term in design.terms(panel)[1:])
+    def _scales(self, panel: Panel) -> Floats:
+        base = self.base_scales(panel)
+        macro = (base[term.columns] * self.macro for term in design.terms(panel)[1:])
         return np.concatenate([base, *macro])
-
-    def _characteristic_scale(self, spread: Floats) -> float:
-        return self.characteristics / float(spread) if spread > 0 else 0.0
-
-    def _macro_scale(self, panel: Panel) -> float:
-        return float(self.macro / np.sqrt(max(len(panel.macro_names), 1)))
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ class _NormalisedProducts:
         rows = np.column_stack([np.ones(month.n_rows), base, month.target])
         rows[:, :-1] /= np.sqrt(self.covariates.squared_norms(month))[:, None]
         rows[np.isnan(month.target)] = 0
-        scales = np.append(self.covariates.base_scales(month, _spread(month)), 1.0)
+        scales = np.append(self.covariates.base_scales(month), 1.0)
         products: Floats = rows.T @ rows * np.outer(scales, scales)
         return products
 
@@ -91,9 +97,8 @@ def _squares(month: Panel) -> Floats:
     return squares
 
 
-def _spread(month: Panel) -> Floats:
-    """The root mean squared length of the month's characteristics."""
-    return np.asarray(np.sqrt(_squares(month).sum() / max(month.n_rows, 1)))
+def _sum_of_squares(month: Panel) -> Floats:
+    return np.asarray(_squares(month).sum())
 
 
 def _known_targets(month: Panel) -> Floats:

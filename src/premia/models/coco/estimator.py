@@ -1,6 +1,6 @@
 """Fitting COCO on a window, and what a fit predicts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,9 +14,7 @@ from premia.core.model import Fit, Regression, Summary
 from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.core.scores import among, dawid_sebastiani
-from premia.models.coco import features
-from premia.models.coco.covariates import Covariates
-from premia.models.coco.features import CosineFeatures, Features
+from premia.models.coco.features import CosineFeatures, Features, learn_features
 from premia.models.coco.loss import Loss, Sample
 from premia.models.coco.settings import CocoSettings, SolverName
 from premia.models.coco.solver import Solution, Solver
@@ -35,9 +33,9 @@ class Training:
 
     @classmethod
     def of(cls, settings: CocoSettings, train: Panel) -> "Training":
-        phi = _features(settings, train, settings.rank[0])
+        phi = learn_features(settings, train, settings.rank[0])
         isotropic = settings.idiosyncratic == "isotropic"
-        psi = None if isotropic else _features(settings, train, settings.idiosyncratic_rank)
+        psi = None if isotropic else learn_features(settings, train, settings.idiosyncratic_rank)
         if psi is None and isinstance(phi, CosineFeatures):
             moments = phi.covariates.normalised_moments(train)
             return cls(phi, psi, Sample.isotropic(phi.products(moments), moments.counts))
@@ -119,10 +117,10 @@ class CocoFit(Fit):
             variances += np.vecdot(psi @ self.idiosyncratic, psi)
         return LowRank(self.exposures(month) @ self.factor_root, variances)
 
-    def score(self, panel: Panel) -> float:
+    def score(self, months: Iterable[Panel]) -> float:
         """The Dawid-Sebastiani score for each asset, averaged over the months; NaN without any."""
         scores = []
-        for month in panel.each_month():
+        for month in months:
             if (known := ~np.isnan(month.target)).any():
                 mean, risk = self.predict(month)[known], among(self.risk(month), known)
                 scores.append(dawid_sebastiani(month.target[known], mean, risk) / known.sum())
@@ -146,15 +144,17 @@ class CocoFit(Fit):
         summary: dict[str, float | str] = {
             "rank": len(self.premiums),
             "trace_gap": gap,
-            **({} if settings.kernel == "cosine" else {"bandwidth": settings.bandwidth[0]}),
             "lambda_sy": settings.lambda_sy[0],
             "lambda_id": settings.lambda_id[0],
-            "idiosyncratic_floor": settings.idiosyncratic_floor[0],
             "idiosyncratic_level": self.level,
             "objective": self.objective,
             "solver": self.solution.solver,
             "solver_steps": self.solution.steps,
         }
+        if settings.kernel != "cosine":
+            summary["bandwidth"] = settings.bandwidth[0]
+        if self.training.psi is not None:
+            summary["idiosyncratic_floor"] = settings.idiosyncratic_floor[0]
         if 0 < settings.tolerance < gap and len(self.premiums) == settings.rank[0]:
             summary["warning"] = (
                 f"COCO reached rank {settings.rank[0]} before its trace tolerance; raise the rank."
@@ -175,19 +175,9 @@ def estimate(settings: CocoSettings, train: Panel, validation: Panel) -> CocoFit
     fits = [fit for group in groups.values() for fit in Training.of(group[0], train).fits(group)]
     if len(fits) == 1:
         return fits[0]
-    scores = np.nan_to_num([fit.score(validation) for fit in fits])
+    months = list(validation.each_month())
+    scores = np.nan_to_num([fit.score(months) for fit in fits])
     return fits[int(np.argmax(scores <= scores.min() + 1e-7))]  # rounding must not break a tie
-
-
-def _features(settings: CocoSettings, train: Panel, rank: int) -> Features:
-    covariates = Covariates(
-        settings.characteristic_weight, settings.industry_weight, settings.macro_weight
-    )
-    if settings.kernel != "cosine":
-        kernel = features.RadialKernel(settings.kernel, settings.bandwidth[0])
-        return features.radial_features(covariates, train, rank, settings.tolerance, kernel)
-    build = features.eigen_features if settings.basis == "auto" else features.cosine_pivot_features
-    return build(covariates, train, rank, settings.tolerance)
 
 
 def _rows(month: Panel, phi: Features, psi: Features | None) -> tuple[Floats, Floats, Floats]:

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from premia.core.arrays import Floats
 from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.models.coco.covariates import Covariates
-from premia.models.coco.settings import Kernel
+from premia.models.coco.settings import CocoSettings, Kernel
 
 # Below this share of the kernel's trace, a direction is the rounding of float32 characteristics.
 NEGLIGIBLE = 1e-9
@@ -29,9 +31,19 @@ class Features(ABC):
     norms: Floats  # each feature's squared RKHS norm: the diagonal, and all, of the penalty's K
     gap: float  # the share of the kernel matrix's trace that the features leave out
 
-    @abstractmethod
     def __call__(self, month: Panel) -> Floats:
-        """Phi, rows x features."""
+        """Phi, rows x features. A month's mean, errors and risk all ask for it."""
+        if month not in self._months:
+            self._months[month] = self._evaluate(month)
+            self._months[month].flags.writeable = False
+        return self._months[month]
+
+    @cached_property
+    def _months(self) -> WeakKeyDictionary[Panel, Floats]:
+        return WeakKeyDictionary()
+
+    @abstractmethod
+    def _evaluate(self, month: Panel) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,7 @@ class CosineFeatures(Features):
 
     directions: Floats
 
-    def __call__(self, month: Panel) -> Floats:
+    def _evaluate(self, month: Panel) -> Floats:
         features = self.covariates.inner(month, self.directions)
         features /= np.sqrt(self.covariates.squared_norms(month))[:, None]
         return features
@@ -77,14 +89,24 @@ class RadialFeatures(Features):
     pivots: Floats
     mixing: Floats
 
-    def __call__(self, month: Panel) -> Floats:
+    def _evaluate(self, month: Panel) -> Floats:
         inner = self.covariates.inner(month, self.pivots.T)
         values = self.kernel(inner, self.covariates.squared_norms(month), self.pivots)
         features: Floats = values @ self.mixing[1:] + self.mixing[0]
         return features
 
 
-def eigen_features(
+def learn_features(settings: CocoSettings, train: Panel, rank: int) -> Features:
+    """At most `rank` features: fewer, if the kernel's rank or the trace tolerance is met."""
+    covariates = Covariates.of(settings, train)
+    if settings.kernel != "cosine":
+        kernel = RadialKernel(settings.kernel, settings.bandwidth[0])
+        return _radial_features(covariates, train, rank, settings.tolerance, kernel)
+    learn = _eigen_features if settings.basis == "auto" else _cosine_pivot_features
+    return learn(covariates, train, rank, settings.tolerance)
+
+
+def _eigen_features(
     covariates: Covariates, train: Panel, rank: int, tolerance: float
 ) -> CosineFeatures:
     """The leading eigenvectors of the pooled moments: the cosine kernel's best features."""
@@ -100,7 +122,7 @@ def eigen_features(
     return CosineFeatures(covariates, 1 / values, gaps[count - 1], vectors / np.sqrt(values))
 
 
-def cosine_pivot_features(
+def _cosine_pivot_features(
     covariates: Covariates, train: Panel, rank: int, tolerance: float
 ) -> CosineFeatures:
     """Nystrom features. The first pivot is the constant alone, which gives the market factor."""
@@ -112,7 +134,7 @@ def cosine_pivot_features(
     return CosineFeatures(covariates, 1 / values, gap, rows[pivots].T @ mixing)
 
 
-def radial_features(
+def _radial_features(
     covariates: Covariates, train: Panel, rank: int, tolerance: float, kernel: RadialKernel
 ) -> RadialFeatures:
     """A constant and `rank` - 1 Nystrom features. The first pivot is the most central row."""

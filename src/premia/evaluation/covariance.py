@@ -1,0 +1,129 @@
+"""Filipovic and Schneider's evaluation, for any forecast that has a covariance of returns."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from premia.backtest.step import Step
+from premia.core.arrays import Floats
+from premia.core.lowrank import LowRank
+from premia.core.panel import Panel
+from premia.core.record import Record
+from premia.core.scores import among, dawid_sebastiani, second_moment_error
+from premia.evaluation.groups import earned
+from premia.evaluation.inference import newey_west_t
+from premia.evaluation.performance import ANNUAL
+
+BENCHMARK_MONTHS = 96
+ROLLING_MONTHS = 24
+
+
+def covariance_scores(step: Step) -> Mapping[str, ArrayLike] | None:
+    """One row a month. Scores cover the assets whose return is known; portfolios, all present."""
+    month, forecast, returns = step.month, step.forecast, earned(step.month)
+    variance = benchmark_variance(step.history)
+    if forecast.risk is None or returns is None or month.realized is None or not variance > 0:
+        return None
+    known = ~np.isnan(month.realized)
+    x, mean, risk, n = (
+        returns[known],
+        forecast.mean[known],
+        among(forecast.risk, known),
+        known.sum(),
+    )
+    benchmark = np.zeros(n), LowRank.from_variances(np.full(n, variance))
+    exposures = risk.loadings if forecast.exposures is None else forecast.exposures[known]
+    factors, residual_variance = gls_factors(exposures, risk.diagonal, x)
+    cmve = forecast.risk.solve(forecast.mean)
+    return {
+        "assets": n,
+        "score": dawid_sebastiani(x, mean, risk),
+        "benchmark_score": dawid_sebastiani(x, *benchmark),
+        "first_error": np.mean((x - mean) ** 2),
+        "benchmark_first_error": np.mean(x**2),
+        "second_error": second_moment_error(x, mean, risk) / n,
+        "benchmark_second_error": second_moment_error(x, *benchmark) / n,
+        "total_r2": 1 - np.sum((x - exposures @ factors) ** 2) / (x @ x) if x.any() else np.nan,
+        "explained_variance": (np.sum(risk.loadings**2) + residual_variance)
+        / risk.variance().sum(),
+        "predicted_sharpe": np.sqrt(max(cmve @ forecast.mean, 0)),
+        "cmve": cmve @ returns,
+        "equal_weight": returns.mean(),
+        "equal_weight_variance": forecast.risk.quad(np.full(month.n_rows, 1 / month.n_rows)),
+    }
+
+
+def factor_returns(step: Step) -> Mapping[str, ArrayLike] | None:
+    """The GLS factor returns of a model that has its own exposures, a row for each factor."""
+    risk, exposures, returns = step.forecast.risk, step.forecast.exposures, step.month.realized
+    if risk is None or exposures is None or returns is None or np.isnan(returns).all():
+        return None
+    known = ~np.isnan(returns)
+    factors, _ = gls_factors(exposures[known], risk.diagonal[known], returns[known])
+    return {"factor": np.arange(1, len(factors) + 1), "ret": factors}
+
+
+DIAGNOSTICS: dict[str, Callable[[Step], Mapping[str, ArrayLike] | None]] = {
+    "covariance": covariance_scores,
+    "gls_factors": factor_returns,
+}
+
+
+def gls_factors(exposures: Floats, variances: Floats, returns: Floats) -> tuple[Floats, float]:
+    """f = (D^-1/2 Phi)^+ D^-1/2 x, and the total variance that Phi f takes from the residuals."""
+    exposures = exposures.astype(np.float64, copy=False)
+    weighted = exposures / variances[:, None]
+    inverse = np.linalg.pinv(weighted.T @ exposures, rcond=1e-11, hermitian=True)
+    return inverse @ (returns @ weighted), float(np.sum(inverse * (exposures.T @ exposures)))
+
+
+def benchmark_variance(history: Panel) -> float:
+    """sigma_bm^2: the mean over recent months of each month's mean squared return."""
+    recent = history.window(max(history.n_months - BENCHMARK_MONTHS, 0), history.n_months)
+    return float(pd.Series(recent.monthly(_mean_squared_target)).mean())
+
+
+def _mean_squared_target(month: Panel) -> Floats:
+    known = month.target[~np.isnan(month.target)].astype(np.float64)
+    return np.array(np.mean(known**2) if len(known) else np.nan)
+
+
+def running_statistics(monthly: pd.DataFrame, months: int | None) -> pd.DataFrame:
+    """The slides' statistics over the last `months` months, or, with None, over all so far."""
+    frame = monthly.set_index("date")
+    window = frame.expanding() if months is None else frame.rolling(months)
+    mean, spread = window.mean(), window.std()
+    statistics = {
+        "score_gain": mean["benchmark_score"] - mean["score"],
+        "first_moment_r2": 1 - mean["first_error"] / mean["benchmark_first_error"],
+        "second_moment_r2": 1 - mean["second_error"] / mean["benchmark_second_error"],
+        "total_r2": mean["total_r2"],
+        "explained_variance": mean["explained_variance"],
+        "predicted_sharpe": ANNUAL * mean["predicted_sharpe"],
+        "cmve_sharpe": ANNUAL * mean["cmve"] / spread["cmve"],
+        "equal_weight_sharpe": ANNUAL * mean["equal_weight"] / spread["equal_weight"],
+        "predicted_volatility": ANNUAL * mean["equal_weight_variance"] ** 0.5,
+        "realised_volatility": ANNUAL * spread["equal_weight"],
+    }
+    return pd.DataFrame(statistics).replace([np.inf, -np.inf], np.nan)
+
+
+def overall_statistics(monthly: pd.DataFrame) -> dict[str, float]:
+    """The same over all test months, with the score itself and the gain's Newey-West t."""
+    gains = (monthly["benchmark_score"] - monthly["score"]) / monthly["assets"]
+    last = running_statistics(monthly, None).iloc[-1]
+    return {
+        "score": monthly["score"].mean(),
+        "benchmark_score": monthly["benchmark_score"].mean(),
+        "score_gain_t": newey_west_t(gains.to_numpy()),
+        **{str(name): float(value) for name, value in last.items()},
+    }
+
+
+def covariance_metrics(record: Record) -> dict[str, float]:
+    if "covariance" not in record.diagnostics:
+        return {}
+    statistics = overall_statistics(record.diagnostics["covariance"])
+    return {f"covariance_{name}": value for name, value in statistics.items()}

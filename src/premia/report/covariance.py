@@ -1,0 +1,111 @@
+"""The report's section on the predicted covariance, after Filipovic and Schneider's slides."""
+
+from functools import partial
+
+import pandas as pd
+
+from premia.core.record import Record
+from premia.evaluation.covariance import (
+    BENCHMARK_MONTHS,
+    ROLLING_MONTHS,
+    overall_statistics,
+    running_statistics,
+)
+from premia.evaluation.table import Table, Unavailable, show
+from premia.report.figure import GREY, Figure, Panels
+from premia.report.page import Section, gather
+
+# Statistic -> its label, and what it is multiplied by for display.
+STATISTICS = {
+    "score": ("Dawid-Sebastiani score (lower is better)", 1),
+    "benchmark_score": ("Score of the idiosyncratic benchmark", 1),
+    "score_gain": ("Score gain over the benchmark", 1),
+    "score_gain_t": ("Newey-West t of the gain per asset", 1),
+    "first_moment_r2": ("First-moment R², %", 100),
+    "second_moment_r2": ("Second-moment R², %", 100),
+    "total_r2": ("Total R² of the GLS factors, %", 100),
+    "explained_variance": ("Variance predicted for factors, %", 100),
+    "predicted_sharpe": ("Predicted maximal Sharpe ratio", 1),
+    "cmve_sharpe": ("Realised Sharpe ratio of cMVE", 1),
+    "equal_weight_sharpe": ("Realised Sharpe ratio of 1/N", 1),
+    "predicted_volatility": ("Predicted volatility of 1/N, %", 100),
+    "realised_volatility": ("Realised volatility of 1/N, %", 100),
+}
+FIT_PANELS = ("score_gain", "first_moment_r2", "second_moment_r2", "total_r2", "explained_variance")
+ROLLING = f"rolling {ROLLING_MONTHS} months"
+
+
+def covariance_section(record: Record) -> Section:
+    return gather("Mean and covariance", partial(_parts, record))
+
+
+def _parts(record: Record) -> list[str | Table | Figure]:
+    if "covariance" not in record.diagnostics:
+        raise Unavailable(
+            "Covariance scores", "no test month has a risk model (try risk=factor or risk=coco)"
+        )
+    monthly = record.diagnostics["covariance"]
+    overall = overall_statistics(monthly)
+    parts: list[str | Table | Figure] = [_summary(overall), _table(overall)]
+    if len(monthly) > ROLLING_MONTHS:
+        rolling = _displayed(running_statistics(monthly, ROLLING_MONTHS))
+        expanding = _displayed(running_statistics(monthly, None))
+        parts += [_fit_figure(rolling, expanding), _sharpe_figure(rolling, expanding)]
+    return parts
+
+
+def _summary(overall: dict[str, float]) -> str:
+    verdict = "better" if overall["score_gain"] > 0 else "no better"
+    return (
+        f"The predicted mean and covariance score {verdict} than the idiosyncratic benchmark. "
+        f"They put the yearly volatility of 1/N at {overall['predicted_volatility']:.1%}, "
+        f"against a realised {show(overall['realised_volatility'], '.1%')}."
+    )
+
+
+def _table(overall: dict[str, float]) -> Table:
+    rows = [(label, overall[name] * scale) for name, (label, scale) in STATISTICS.items()]
+    return Table(
+        "covariance",
+        "Out-of-sample mean and covariance",
+        pd.DataFrame(rows, columns=["Statistic", "Value"]),
+        "The benchmark has a zero mean, no correlation, and one variance for all assets, from the "
+        f"last {BENCHMARK_MONTHS} months. Sharpe ratios and volatilities are yearly, before costs. "
+        "cMVE here holds the unscaled weights, so its leverage follows its predicted Sharpe ratio.",
+    )
+
+
+def _displayed(statistics: pd.DataFrame) -> pd.DataFrame:
+    """From the first full rolling window, before which an expanding statistic is mostly noise."""
+    return statistics.iloc[ROLLING_MONTHS - 1 :] * [STATISTICS[name][1] for name in statistics]
+
+
+def _fit_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:
+    def draw(panels: Panels) -> None:
+        for panel, name in zip(panels, FIT_PANELS, strict=False):
+            panel.plot(rolling[name], label=ROLLING)
+            panel.plot(expanding[name], label="expanding")
+            panel.axhline(0, color=GREY, linewidth=0.6)
+            panel.set_title(STATISTICS[name][0])
+        panels[-1].plot(rolling["realised_volatility"])
+        panels[-1].plot(rolling["predicted_volatility"], "k--", label="predicted")
+        panels[-1].set_title("Yearly volatility of 1/N, %")
+
+    title = "How well the mean and covariance fit, over time"
+    return Figure("covariance_fit", title, draw, columns=2, rows=3, height=1.6)
+
+
+def _sharpe_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:
+    def draw(panels: Panels) -> None:
+        windows = {ROLLING: rolling, "expanding": expanding}
+        for panel, (title, statistics) in zip(panels, windows.items(), strict=True):
+            panel.plot(statistics["cmve_sharpe"], label="cMVE, realised")
+            panel.plot(statistics["equal_weight_sharpe"], label="1/N, realised")
+            panel.plot(statistics["predicted_sharpe"], "k--", label="cMVE, predicted")
+            panel.axhline(0, color=GREY, linewidth=0.6)
+            panel.set_title(f"Yearly Sharpe ratio, {title}")
+
+    note = "Estimation error in the mean inflates the predicted ratio."
+    return Figure(
+        "covariance_sharpe", "Predicted and realised Sharpe ratios", draw, note, columns=2
+    )
