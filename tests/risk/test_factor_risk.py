@@ -115,3 +115,16 @@ def test_unusable_input_is_named():
     for risk in FactorRisk(), IsotropicRisk():
         with pytest.raises(FitError, match="no variation"):
             last_month(risk, replace(panel, target=0 * panel.target))
+
+
+def test_with_too_many_characteristics_those_that_move_returns_are_kept():
+    panel, _ = simulate(100)
+    rng = np.random.default_rng(1)
+    # Redrawn each month, so that neither a stock's record nor a component can stand in for them.
+    x = rng.uniform(-1, 1, (panel.n_rows, 40)).astype(np.float32)
+    target = panel.target + x[:, 33] * rng.normal(0, 0.04, panel.n_months)[panel.month_of_row]
+    panel = replace(panel, x=x, names=tuple(map(str, range(40))), target=target)
+    bet = x[-100:, 33] - x[-100:, 33].mean()
+    found, blind = (last_month(FactorRisk(characteristics=c), panel) for c in (None, ()))
+    assert found.quad(bet) == pytest.approx((0.04 * bet @ bet) ** 2, rel=0.5)
+    assert blind.quad(bet) < 0.3 * found.quad(bet)

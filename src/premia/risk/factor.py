@@ -1,5 +1,6 @@
 """A factor risk model: Lambda Sigma_f Lambda' plus each asset's residual variance, shrunk."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,14 +8,16 @@ from pydantic import Field
 
 from premia.core.arrays import Floats
 from premia.core.component import Many, register
+from premia.core.design import base_width
 from premia.core.errors import FitError
-from premia.core.factors import named_columns, style_columns
+from premia.core.factors import named_columns
 from premia.core.lowrank import LowRank
 from premia.core.model import Covariance, Risk
 from premia.core.panel import Panel
 from premia.risk import shrinkage
 
 _ASSETS_PER_FACTOR = 10  # with fewer, a monthly regression mostly fits noise
+_CHOICE_LASTS = 60  # months, since a new choice of factors repeats every month's regression
 _LEAST_SPECIFIC = 0.05  # of a residual's variance, so that no hedge looks perfect
 
 
@@ -22,12 +25,11 @@ _LEAST_SPECIFIC = 0.05  # of a residual's variance, so that no hedge looks perfe
 class CrossSection:
     """A monthly statistic: the factor returns, then a residual for each name in the panel."""
 
-    columns: tuple[int, ...]
-    industries: int
+    columns: tuple[int, ...]  # of [characteristics, industry dummies]
 
     @property
     def width(self) -> int:
-        return 1 + len(self.columns) + self.industries
+        return 1 + len(self.columns)
 
     def exposures(self, month: Panel) -> Floats:
         """[1, characteristics, industries], made orthonormal with the least change (Lowdin).
@@ -35,12 +37,7 @@ class CrossSection:
         So the first factor is the equal-weighted market, and near-copies of a characteristic
         cannot give wild factor returns.
         """
-        x = month.x[:, list(self.columns)].astype(np.float64)
-        if month.industry is not None:
-            x = np.hstack([x, month.industry[:, None] == np.arange(self.industries)])
-        x = (x - x.mean(0)) * (np.ptp(x, axis=0) > 0)
-        scale = x.std(0)
-        x /= np.where(scale > 0, scale, 1)
+        x = _standardised(month, self.columns)
         values, vectors = np.linalg.eigh(x.T @ x / len(x))
         kept = values > 1e-8
         whiten = vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T
@@ -76,7 +73,7 @@ class FactorRisk(Risk):
 
     def fit(self, history: Panel, seed: int) -> Covariance:
         recent = history.window(max(history.n_months - self.window, 0), history.n_months)
-        regression = self._regression(recent)
+        regression = self._regression(history)
         table = recent.monthly(regression)
         usable = np.flatnonzero(~np.isnan(table[:, 0]))
         factors = table[usable, : regression.width]
@@ -108,16 +105,43 @@ class FactorRisk(Risk):
 
         return covariance
 
-    def _regression(self, panel: Panel) -> CrossSection:
-        """The richest set of factors that the cross-section can carry."""
-        columns = tuple(range(len(panel.names)))
-        fewer = [tuple(style_columns(panel).values()), ()]
+    def _regression(self, history: Panel) -> CrossSection:
+        """Every column if the cross-section can carry them; else those that moved returns most."""
+        end = history.n_months // _CHOICE_LASTS * _CHOICE_LASTS or history.n_months
+        sample = history.window(max(end - self.window, 0), end)
+        columns, named = np.arange(base_width(history) - 1), tuple[int, ...]()
         if self.characteristics is not None:
-            columns, fewer = named_columns(panel, self.characteristics, "risk.characteristics"), []
-        choices = [CrossSection(columns, len(panel.industry_names))]
-        choices += [CrossSection(chosen, 0) for chosen in (columns, *fewer)]
-        room = np.median(np.diff(panel.offsets)) / _ASSETS_PER_FACTOR
-        return next((choice for choice in choices if choice.width <= room), choices[-1])
+            named = named_columns(history, self.characteristics, "risk.characteristics")
+            columns = columns[len(history.names) :]
+        room = max(
+            int(np.median(np.diff(sample.offsets))) // _ASSETS_PER_FACTOR - 1 - len(named), 0
+        )
+        if len(columns) > room:
+            strength = sample.monthly(_squared_correlations).mean(0)[columns]
+            columns = np.sort(columns[np.argsort(-strength.round(12), kind="stable")[:room]])
+        return CrossSection((*named, *columns.tolist()))
+
+
+def _standardised(month: Panel, columns: Sequence[int]) -> Floats:
+    """These columns of [characteristics, industry dummies]; a constant one becomes zero."""
+    x = month.x
+    if month.industry is not None:
+        x = np.hstack([x, month.industry[:, None] == np.arange(len(month.industry_names))])
+    x = x.take(list(columns), axis=1).astype(np.float64)
+    x -= x.mean(0)
+    scale = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x))
+    x /= np.where(np.ptp(x, axis=0) > 0, scale, np.inf)
+    return x
+
+
+def _squared_correlations(month: Panel) -> Floats:
+    """A monthly statistic: of the returns with each characteristic and industry."""
+    month, columns = month.keep(~np.isnan(month.target)), range(base_width(month) - 1)
+    if month.n_rows == 0 or not np.ptp(month.target):
+        return np.zeros(len(columns))
+    covariances = month.target @ _standardised(month, columns) / month.n_rows
+    squares: Floats = covariances**2 / month.target.var()
+    return squares
 
 
 def _root_less_noise(covariance: Floats, noise: float) -> Floats:
