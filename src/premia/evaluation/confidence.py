@@ -52,7 +52,7 @@ def confidence_accuracy(record: Record, monthly: pd.DataFrame) -> Table:
             "Standard error": se / count,
             "Real error": np.sqrt(miss / count),
             "MSE": error / count,
-            "R²": 1 - error / size,
+            "R-squared": 1 - error / size,
         }
     )
     return Table(
@@ -60,10 +60,10 @@ def confidence_accuracy(record: Record, monthly: pd.DataFrame) -> Table:
         "Forecast errors by confidence",
         frame if has_truth(record) else frame.drop(columns="Real error"),
         f"Each month's assets fall into {groups} groups, from least to most confident; the "
-        "t-ratio is |forecast| / standard error (eq. 27). MSE and R² are of returns, pooled."
+        "t-ratio is |forecast| / standard error (eq. 27). MSE and R-squared are of returns, pooled."
         + " The real error is the root mean square against the true premium."
         * has_truth(record),
-        {"Standard error": ".3%", "Real error": ".3%", "MSE": ".5f", "R²": ".2%"},
+        {"Standard error": ".3%", "Real error": ".3%", "MSE": ".5f", "R-squared": ".2%"},
     )
 
 

@@ -12,6 +12,7 @@ from premia.backtest.step import Step
 from premia.core.arrays import Ints, percentile
 from premia.core.factors import style_columns
 from premia.core.panel import Panel
+from premia.evaluation import covariance
 from premia.evaluation.accuracy import scores
 from premia.evaluation.groups import earned, means, quantile, t_ratio, value_weights
 from premia.evaluation.industries import industry_premiums
@@ -116,4 +117,5 @@ DIAGNOSTICS: dict[str, Callable[[Step], Columns | None]] = {
     "sizes": size_groups,
     "size_weights": size_weights,
     "industries": industry_premiums,
+    **covariance.DIAGNOSTICS,
 }

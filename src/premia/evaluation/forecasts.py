@@ -11,7 +11,7 @@ from premia.evaluation.returns import month_earned
 from premia.evaluation.table import Format, Table, Unavailable, p_value, rows_frame
 
 FORMATS: dict[str, Format] = {
-    "R²": ".2%",
+    "R-squared": ".2%",
     "MSE": ".5f",
     "Rank IC": ".3f",
     "p (zero forecast)": p_value,
@@ -28,7 +28,7 @@ def scored_months(monthly: pd.DataFrame) -> pd.DataFrame:
 def accuracy_row(scored: pd.DataFrame) -> dict[str, float]:
     gain = (scored["squared_return"] - scored["squared_error"]) / scored["known"]
     return {
-        "R²": oos_r2(scored),
+        "R-squared": oos_r2(scored),
         "p (zero forecast)": diebold_mariano(gain.dropna().to_numpy())[1],
         "MSE": mean_squared_error(scored),
         "Rank IC": scored["rank_ic"].mean(),
@@ -51,8 +51,8 @@ def accuracy_table(monthly: pd.DataFrame) -> Table:
         "accuracy",
         "Forecast accuracy",
         rows_frame(rows, "Period"),
-        "R² is out of sample, against a forecast of zero, and p is Diebold and Mariano's for the "
-        "same comparison. Rank IC is the mean monthly Spearman correlation of forecasts and "
+        "R-squared is out of sample, against a forecast of zero, and p is Diebold and Mariano's "
+        "for that comparison. Rank IC is the mean monthly Spearman correlation of forecasts and "
         "returns, over the months in which the forecasts differ; t is Newey-West.",
         FORMATS,
     )

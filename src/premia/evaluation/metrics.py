@@ -5,6 +5,7 @@ import pandas as pd
 
 from premia.core.record import Record
 from premia.evaluation import accuracy, intervals, performance
+from premia.evaluation.covariance import covariance_metrics
 from premia.evaluation.inference import newey_west_t
 from premia.evaluation.table import Table
 
@@ -38,6 +39,7 @@ def metrics(record: Record) -> dict[str, float]:
         "mean_se": record.forecasts["se"].mean(),
         "validation_loss": record.validation_loss,
         "test_months": (monthly["known"] > 0).sum(),
+        **covariance_metrics(record),
     }
     if intervals.has_truth(record):
         values |= intervals.truth_metrics(record)

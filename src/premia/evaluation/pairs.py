@@ -45,14 +45,14 @@ def return_tests(returns: Returns) -> Table:
             {
                 "Portfolio": returns.names[a],
                 "Against": returns.names[b],
-                "Δ mean": gap.mean(),
+                "Mean gap": gap.mean(),
                 "p (mean)": means.p_value(a, b),
                 "p (DM)": np.nan if np.allclose(gap, 0) else inference.diebold_mariano(gap)[1],
-                "Δ Sharpe": sharpe(gross[:, a]) - sharpe(gross[:, b]),
+                "Sharpe gap": sharpe(gross[:, a]) - sharpe(gross[:, b]),
                 "p (Sharpe)": sharpes.p_value(a, b),
-                "Δ Sharpe²": sharpe(gross[:, a]) ** 2 - sharpe(gross[:, b]) ** 2,
+                "Squared Sharpe gap": sharpe(gross[:, a]) ** 2 - sharpe(gross[:, b]) ** 2,
                 "Yearly gain": gain_at_equal_variance(gross[:, a], gross[:, b]),
-                "Δ net Sharpe": sharpe(net[:, a]) - sharpe(net[:, b]),
+                "Net Sharpe gap": sharpe(net[:, a]) - sharpe(net[:, b]),
                 "p (net)": net_sharpes.p_value(a, b),
             }
         )
@@ -77,11 +77,11 @@ def alpha_tests(returns: Returns) -> Table:
         {
             "Portfolio": returns.names[a],
             "Against": returns.names[b],
-            "Δ alpha": fits[a].alpha - fits[b].alpha,
+            "Alpha gap": fits[a].alpha - fits[b].alpha,
             "p (alpha)": alphas.p_value(a, b),
-            "Δ IR": fits[a].information_ratio - fits[b].information_ratio,
+            "IR gap": fits[a].information_ratio - fits[b].information_ratio,
             "p (IR)": ratios.p_value(a, b),
-            "Δ IR²": fits[a].information_ratio ** 2 - fits[b].information_ratio ** 2,
+            "Squared IR gap": fits[a].information_ratio ** 2 - fits[b].information_ratio ** 2,
         }
         for a, b in tested
     ]
@@ -89,7 +89,7 @@ def alpha_tests(returns: Returns) -> Table:
         "alpha_tests",
         "Differences in alphas and information ratios",
         pd.DataFrame(rows),
-        f"{_method(len(gross), 'alphas', 'information ratios (IR)')} "
+        f"{_method(len(gross), 'alphas', 'information ratios')} "
         f"The factors are {', '.join(returns.factors)}.",
     )
 
@@ -108,5 +108,5 @@ def _tests(name: str, title: str, frame: pd.DataFrame, note: str) -> Table:
         **dict.fromkeys(("Portfolio", "Against"), label),
         **{column: p_value for column in frame.columns if column.startswith("p (")},
     }
-    percent = {"Δ mean": ".2%", "Δ alpha": ".2%", "Yearly gain": ".1%"}
+    percent = {"Mean gap": ".2%", "Alpha gap": ".2%", "Yearly gain": ".1%"}
     return Table(name, title, frame, note, {**formats, **percent})

@@ -22,7 +22,6 @@ ESCAPES = {
     "\N{EN DASH}": "--",
     "\N{HORIZONTAL ELLIPSIS}": r"\dots{}",
     "\N{SUPERSCRIPT TWO}": "$^2$",
-    "\N{GREEK CAPITAL LETTER DELTA}": r"$\Delta$",
 }
 # What pdflatex can set with no font package: these letters, and these accents on any letter.
 LETTERS = "ßæÆœŒøØłŁ"

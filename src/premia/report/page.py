@@ -17,7 +17,10 @@ Part = str | Table | Figure
 
 @dataclass(frozen=True)
 class Section:
-    """Shown in this order: text, figures, tables, and a line for each analysis left out."""
+    """Shown in this order: text, figures, tables, and a line for each analysis left out.
+
+    A table that bears a figure's name is folded under that figure.
+    """
 
     title: str
     text: str = ""  # plain; a blank line parts paragraphs

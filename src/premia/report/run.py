@@ -1,11 +1,13 @@
 """The report of one run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from premia.core.record import Record
 from premia.evaluation.accuracy import monthly_scores
 from premia.evaluation.returns import Returns
+from premia.report.covariance import covariance_section
 from premia.report.page import Section, gather, public, render_page, write_page
 from premia.report.sections.answer import answer
 from premia.report.sections.data import data_section
@@ -14,13 +16,15 @@ from premia.report.sections.fits import fit_section
 from premia.report.sections.forecasts import forecast_section, predictor_section
 from premia.report.sections.industries import industry_section
 from premia.report.sections.latest import latest_section
-from premia.report.sections.portfolios import cumulative_figure, portfolio_section, test_section
+from premia.report.sections.portfolios import cumulative_figure, gap_section, portfolio_section
 
 
-def write_report(record: Record, folder: Path) -> list[Section]:
+def write_report(
+    record: Record, folder: Path, figure_types: Sequence[str] = ("svg",)
+) -> list[Section]:
     """Write report.html, tables/ and figures/ in `folder`."""
     sections = report_sections(record)
-    write_page(folder, _title(record), sections, record.simulated)
+    write_page(folder, _title(record), sections, record.simulated, figure_types)
     return sections
 
 
@@ -31,7 +35,7 @@ def public_report(record: Record, folder: Path, sections: list[Section]) -> str:
 
 def report_sections(record: Record) -> list[Section]:
     returns, monthly = Returns.of(record), monthly_scores(record.forecasts)
-    tests = test_section(returns)
+    tests = gap_section(returns)
     verdict, details = answer(record, returns, tests.tables)
     opening = gather(
         "Did confidence help?",
@@ -47,6 +51,7 @@ def report_sections(record: Record) -> list[Section]:
         predictor_section(record),
         confidence_section(record, monthly),
         coverage_section(record),
+        covariance_section(record),
         industry_section(record),
         latest_section(record),
         fit_section(record),
@@ -54,7 +59,7 @@ def report_sections(record: Record) -> list[Section]:
 
 
 def _title(record: Record) -> str:
-    return f"{record.choices['model']} on {record.data.label or record.choices['data']}"
+    return f"{record.data.label or record.choices['data']}: {record.choices['model']}"
 
 
 def _sample(returns: Returns) -> str:

@@ -31,7 +31,9 @@ def answer(record: Record, returns: Returns, tables: Sequence[Table]) -> tuple[s
     if "_ew" not in gaps:
         return f"This run cannot say whether confidence helps: {_why_not(record, returns)}.", ""
     lead = gaps["_ew"]
-    word = "No" if lead["Δ Sharpe"] <= 0 else "Yes" if lead["p (Sharpe)"] < LEVEL else "Not clearly"
+    word = (
+        "No" if lead["Sharpe gap"] <= 0 else "Yes" if lead["p (Sharpe)"] < LEVEL else "Not clearly"
+    )
     outcome = _outcome(lead, " than the HL of equal size")
     verdict = f"{word}. With equal weights, Confident-HL did {outcome}."
     if "_vw" in gaps:
@@ -42,6 +44,13 @@ def answer(record: Record, returns: Returns, tables: Sequence[Table]) -> tuple[s
         f"is a two-sided {LEVEL:.0%} test of equal Sharpe ratios before costs.",
         *(_details(returns, gap, WEIGHTS[weighting]) for weighting, gap in gaps.items()),
     ]
+    text += [
+        f"The plain HL, which holds more assets, had a Sharpe ratio of "
+        f"{sharpe(returns.gross['hl_ew'].to_numpy()):z.2f} with equal weights "
+        f"({_p(row['p (Sharpe)'])} for the gap to Confident-HL)."
+        for row in tests
+        if (row["Portfolio"], row["Against"]) == (f"{CONFIDENT}_ew", "hl_ew")
+    ]
     if idle := (~returns.invested[CONFIDENT + "_ew"]).sum():
         text.append(
             f"Confident-HL held no position in {idle} of the {len(returns.gross)} test months. "
@@ -51,7 +60,7 @@ def answer(record: Record, returns: Returns, tables: Sequence[Table]) -> tuple[s
 
 
 def _outcome(gap: dict[Any, Any], against: str = "") -> str:
-    direction, p = "better" if gap["Δ Sharpe"] > 0 else "worse", gap["p (Sharpe)"]
+    direction, p = "better" if gap["Sharpe gap"] > 0 else "worse", gap["p (Sharpe)"]
     if p < LEVEL:
         return f"{direction}{against}, and the gap is significant ({_p(p)})"
     return f"{direction}{against}, but the gap is not significant ({_p(p)})"
@@ -69,6 +78,8 @@ def _details(returns: Returns, gap: dict[Any, Any], weights: str) -> str:
 
 
 def _p(p: float) -> str:
+    if np.isnan(p):
+        return "no test"
     return f"p = {p_value(p)}".replace("= <", "< ").replace(" ", "\N{NO-BREAK SPACE}")
 
 

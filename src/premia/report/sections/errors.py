@@ -30,7 +30,7 @@ def confidence_section(record: Record, monthly: pd.DataFrame) -> Section:
             "standard_errors",
             "The aggregate standard error",
             partial(_draw_aggregate, monthly["se"], confidence.crisis_months(record, monthly)),
-            "Allena, Figure 3: the mean across assets. It moves in steps at refits.",
+            "Allena, Figure 3: the mean across assets.",
             height=2.1,
         ),
         lambda: confidence.crisis_table(record, monthly),
@@ -46,13 +46,16 @@ def _accuracy(table: Table) -> list[Part]:
     def draw(panels: Panels) -> None:
         for ranking, own in table.frame.groupby("Confidence", sort=False):
             panels[0].plot(own["Group"], 100 * own["MSE"], "o-", label=f"By {ranking}")
-            panels[1].plot(own["Group"], 100 * own["R²"], "o-")
+            panels[1].plot(own["Group"], 100 * own["R-squared"], "o-")
         for panel, title in zip(panels, ("MSE, times 100", "Out-of-sample R², %"), strict=True):
             groups = table.frame["Group"].unique()
             panel.set(title=title, xticks=groups, xlabel="From least to most confident")
         zero_line(panels[1])
 
-    note = "Allena, Figures 2 and C. If confidence is informative, the MSE falls to the right."
+    note = (
+        "Allena, Figures 2 and C. The MSE is mostly the returns' own variance, so a falling line "
+        "may show only that the confident assets are the calm ones."
+    )
     return [Figure(table.name, table.title, draw, note, columns=2, height=2.1), table]
 
 

@@ -1,6 +1,7 @@
 """What the portfolios earned, and whether they differ."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,11 @@ from premia.evaluation.performance import log_wealth
 from premia.evaluation.returns import CONFIDENT, PRINTED, WEIGHTINGS, Returns, split_name
 from premia.report.figure import COLOURS, Figure, Panels, month_axis, zero_line
 from premia.report.page import Section, gather
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RUIN = " A cross ends the line of a portfolio that lost everything in a month."
 
 
 def portfolio_section(record: Record, returns: Returns) -> Section:
@@ -29,7 +35,7 @@ def portfolio_section(record: Record, returns: Returns) -> Section:
     )
 
 
-def test_section(returns: Returns) -> Section:
+def gap_section(returns: Returns) -> Section:
     return gather(
         "Are the gaps significant?",
         lambda: pairs.return_tests(returns),
@@ -52,9 +58,6 @@ def cumulative_figure(returns: Returns) -> Figure:
     )
 
 
-RUIN = " A cross ends the line of a portfolio that lost everything in a month."
-
-
 def _draw_cumulative(returns: Returns, weightings: list[str], panels: Panels) -> None:
     strategies = list(dict.fromkeys(split_name(name)[0] for name in returns.names))
     for weighting, panel in zip(weightings, panels, strict=True):
@@ -64,13 +67,12 @@ def _draw_cumulative(returns: Returns, weightings: list[str], panels: Panels) ->
             PRINTED.get(name, name): (strategies.index(name), returns.gross[portfolio])
             for name, portfolio in zip(names, own, strict=True)
         }
-        draw_wealth(panels=[panel], lines=lines, bold=PRINTED[CONFIDENT])
+        draw_wealth(panel, lines, bold=PRINTED[CONFIDENT])
         panel.set_title(f"{WEIGHTINGS[weighting]}: log wealth")
 
 
-def draw_wealth(panels: Panels, lines: dict[str, tuple[int, pd.Series]], bold: str) -> None:
+def draw_wealth(panel: "Axes", lines: dict[str, tuple[int, pd.Series]], bold: str) -> None:
     """`lines` maps a label to its style's number and its monthly returns."""
-    [panel] = panels
     dates = next(iter(lines.values()))[1].index
     months = month_axis(panel, dates.insert(0, dates[0] - pd.offsets.MonthEnd()))
     zero_line(panel)

@@ -1,0 +1,77 @@
+"""What is left of the best result once the search for it is allowed for."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from premia.core.arrays import Floats, Ints
+from premia.evaluation.inference import DRAWS, mean_block
+
+NORMAL = NormalDist()
+
+
+def distinct(series: Floats) -> tuple[Ints, Ints]:
+    """The first column of each kind, and every column's kind. Rounding error makes no new kind."""
+    first: list[int] = []
+    kinds = []
+    for position, column in enumerate(series.T):
+        same = np.isclose(series[:, first], column[:, None], rtol=1e-9, atol=1e-14).all(0)
+        kinds.append(int(same.argmax()) if same.any() else len(first))
+        first += [] if same.any() else [position]
+    return np.array(first, int), np.array(kinds, int)
+
+
+def expected_best(variance: float, trials: int) -> float:
+    """The expected largest of `trials` Sharpe ratios whose true values are all zero."""
+    if trials < 2:
+        return 0.0
+    low, high = (NORMAL.inv_cdf(1 - 1 / n) for n in (trials, trials * np.e))
+    return float(np.sqrt(variance) * ((1 - np.euler_gamma) * low + np.euler_gamma * high))
+
+
+def probabilistic_sharpe(
+    sharpe: float, hurdle: float, periods: int, skewness: float, kurtosis: float
+) -> float:
+    """The confidence that a true Sharpe ratio exceeds `hurdle`; both are per period."""
+    variance = (1 - skewness * sharpe + (kurtosis - 1) / 4 * sharpe**2) / (periods - 1)
+    return NORMAL.cdf((sharpe - hurdle) / variance**0.5)
+
+
+def deflated_sharpes(returns: Floats, trials: int) -> tuple[Floats, float]:
+    """Bailey and López de Prado's ratio for each column (one trial each), and its monthly hurdle.
+
+    `trials` may exceed the columns, for trials that are not at hand.
+    """
+    sharpes, z = _standardised(returns)
+    months = len(returns)
+    # One series shows no spread across trials, so take the spread of chance.
+    hurdle = expected_best(sharpes.var(ddof=1) if len(sharpes) > 1 else 1 / months, trials)
+    moments = zip(sharpes, (z**3).mean(0), (z**4).mean(0), strict=True)
+    return np.array([probabilistic_sharpe(s, hurdle, months, *m) for s, *m in moments]), hurdle
+
+
+def sharpe_losses(returns: Floats) -> Floats:
+    """Monthly losses whose mean is minus the Sharpe ratio, and whose noise is that ratio's."""
+    sharpes, z = _standardised(returns)
+    losses: Floats = -(sharpes + z - sharpes * (z**2 - 1) / 2)
+    return losses
+
+
+def confidence_set(losses: Floats) -> Floats:
+    """Hansen, Lunde and Nason's p-value for each column; the 90% set has those of 0.1 or more."""
+    from arch.bootstrap import MCS
+
+    first, kinds = distinct(losses)
+    if len(first) == 1:
+        return np.ones(len(kinds))
+    block = mean_block(len(losses))
+    # With 12-month blocks a short sample has too few, and the best model is dropped too often.
+    block = min(block, round(len(losses) ** (1 / 3) / 2))
+    test = MCS(losses[:, first], 0.1, DRAWS, block, "max", "circular", seed=0)
+    test.compute()
+    return np.asarray(test.pvalues["Pvalue"].sort_index(), float)[kinds]
+
+
+def _standardised(returns: Floats) -> tuple[Floats, Floats]:
+    mean = returns.mean(0)
+    return mean / returns.std(0, ddof=1), (returns - mean) / returns.std(0)
