@@ -1,5 +1,6 @@
 """The report's section on the predicted covariance, after Filipovic and Schneider's slides."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import pandas as pd
@@ -12,7 +13,7 @@ from premia.evaluation.covariance import (
     running_statistics,
 )
 from premia.evaluation.table import Table, Unavailable, show
-from premia.report.figure import GREY, Figure, Panels
+from premia.report.figure import COLOURS, GREY, Figure, Panels
 from premia.report.page import Section, gather
 
 # Statistic -> its label, and what it is multiplied by for display.
@@ -39,6 +40,27 @@ def covariance_section(record: Record) -> Section:
     return gather("Mean and covariance", partial(_parts, record))
 
 
+def covariance_comparison(records: Mapping[str, Record]) -> Section:
+    """The labelled runs that have a covariance, on their common months."""
+    return gather("Mean and covariance", partial(_compared_parts, records))
+
+
+def _compared_parts(records: Mapping[str, Record]) -> list[Table | Figure]:
+    runs = {
+        label: record.diagnostics["covariance"]
+        for label, record in records.items()
+        if "covariance" in record.diagnostics
+    }
+    dates = set.intersection(*(set(monthly["date"]) for monthly in runs.values())) if runs else ()
+    if not dates:
+        raise Unavailable("Covariance scores", "no common test month has a risk model")
+    runs = {label: monthly[monthly["date"].isin(dates)] for label, monthly in runs.items()}
+    table = _table({label: overall_statistics(monthly) for label, monthly in runs.items()})
+    if len(dates) <= ROLLING_MONTHS or len(runs) > len(COLOURS):
+        return [table]
+    return [table, *(_compared_figure(runs, months) for months in (ROLLING_MONTHS, None))]
+
+
 def _parts(record: Record) -> list[str | Table | Figure]:
     if "covariance" not in record.diagnostics:
         raise Unavailable(
@@ -46,7 +68,7 @@ def _parts(record: Record) -> list[str | Table | Figure]:
         )
     monthly = record.diagnostics["covariance"]
     overall = overall_statistics(monthly)
-    parts: list[str | Table | Figure] = [_summary(overall), _table(overall)]
+    parts: list[str | Table | Figure] = [_summary(overall), _table({"Value": overall})]
     if len(monthly) > ROLLING_MONTHS:
         rolling = _displayed(running_statistics(monthly, ROLLING_MONTHS))
         expanding = _displayed(running_statistics(monthly, None))
@@ -63,12 +85,15 @@ def _summary(overall: dict[str, float]) -> str:
     )
 
 
-def _table(overall: dict[str, float]) -> Table:
-    rows = [(label, overall[name] * scale) for name, (label, scale) in STATISTICS.items()]
+def _table(columns: Mapping[str, dict[str, float]]) -> Table:
+    rows = [
+        (label, *(overall[name] * scale for overall in columns.values()))
+        for name, (label, scale) in STATISTICS.items()
+    ]
     return Table(
         "covariance",
         "Out-of-sample mean and covariance",
-        pd.DataFrame(rows, columns=["Statistic", "Value"]),
+        pd.DataFrame(rows, columns=["Statistic", *columns]),
         "The benchmark has a zero mean, no correlation, and one variance for all assets, from the "
         f"last {BENCHMARK_MONTHS} months. Sharpe ratios and volatilities are yearly, before costs. "
         "cMVE here holds the unscaled weights, so its leverage follows its predicted Sharpe ratio.",
@@ -109,3 +134,16 @@ def _sharpe_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:
     return Figure(
         "covariance_sharpe", "Predicted and realised Sharpe ratios", draw, note, columns=2
     )
+
+
+def _compared_figure(runs: Mapping[str, pd.DataFrame], months: int | None) -> Figure:
+    def draw(panels: Panels) -> None:
+        for label, monthly in runs.items():
+            statistics = _displayed(running_statistics(monthly, months))
+            for panel, name in zip(panels, (*FIT_PANELS, "cmve_sharpe"), strict=True):
+                panel.plot(statistics[name], label=label)
+                panel.set_title(STATISTICS[name][0])
+
+    name, title = ("expanding", "expanding") if months is None else ("rolling", ROLLING)
+    title = f"Fit of the mean and covariance, {title}"
+    return Figure(f"covariance_{name}", title, draw, columns=2, rows=3, height=1.6)

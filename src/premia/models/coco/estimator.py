@@ -20,6 +20,7 @@ from premia.models.coco.settings import CocoSettings, SolverName
 from premia.models.coco.solver import Solution, Solver
 from premia.models.coco.symmetric import svec
 
+LEAST_MONTHS = 12  # that a feature must be spread over
 LEAST_VARIANCE = 0.01  # of sigma_bm^2: keeps Sigma invertible where factors explain everything
 
 
@@ -36,12 +37,16 @@ class Training:
         phi = learn_features(settings, train, settings.rank[0])
         isotropic = settings.idiosyncratic == "isotropic"
         psi = None if isotropic else learn_features(settings, train, settings.idiosyncratic_rank)
-        if psi is None and isinstance(phi, CosineFeatures):
-            moments = phi.covariates.normalised_moments(train)
-            return cls(phi, psi, Sample.isotropic(phi.products(moments), moments.counts))
-        return cls(
-            phi, psi, Sample.from_rows(_rows(month, phi, psi) for month in train.each_month())
+        sample = _sample(train, phi, psi)
+        # A new industry's premium would be its last few returns, with too small an error.
+        lasting = sample.effective_months() >= min(
+            LEAST_MONTHS, np.count_nonzero(sample.counts) / 8
         )
+        lasting[0] = True
+        if lasting.all():
+            return cls(phi, psi, sample)
+        phi = phi.keep(lasting)
+        return cls(phi, psi, _sample(train, phi, psi))
 
     def penalty(self, lambda_sy: float, lambda_id: float) -> Floats:
         """p with p' theta = lambda_sy tr(K V) + lambda_id (u + tr(K_id U_id))."""
@@ -178,6 +183,13 @@ def estimate(settings: CocoSettings, train: Panel, validation: Panel) -> CocoFit
     months = list(validation.each_month())
     scores = np.nan_to_num([fit.score(months) for fit in fits])
     return fits[int(np.argmax(scores <= scores.min() + 1e-7))]  # rounding must not break a tie
+
+
+def _sample(train: Panel, phi: Features, psi: Features | None) -> Sample:
+    if psi is None and isinstance(phi, CosineFeatures):
+        moments = phi.covariates.normalised_moments(train)
+        return Sample.isotropic(phi.products(moments), moments.counts)
+    return Sample.from_rows(_rows(month, phi, psi) for month in train.each_month())
 
 
 def _rows(month: Panel, phi: Features, psi: Features | None) -> tuple[Floats, Floats, Floats]:

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from premia.core.arrays import Floats
+from premia.core.arrays import Floats, Mask
 from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.models.coco.covariates import Covariates
@@ -28,6 +29,7 @@ RADIAL: dict[Kernel, Callable[[Floats], Floats]] = {
 @dataclass(frozen=True)
 class Features(ABC):
     covariates: Covariates
+    mixing: Floats  # a column for each feature
     norms: Floats  # each feature's squared RKHS norm: the diagonal, and all, of the penalty's K
     gap: float  # the share of the kernel matrix's trace that the features leave out
 
@@ -37,6 +39,9 @@ class Features(ABC):
             self._months[month] = self._evaluate(month)
             self._months[month].flags.writeable = False
         return self._months[month]
+
+    def keep(self, features: Mask) -> Self:
+        return replace(self, mixing=self.mixing[:, features], norms=self.norms[features])
 
     @cached_property
     def _months(self) -> WeakKeyDictionary[Panel, Floats]:
@@ -48,12 +53,10 @@ class Features(ABC):
 
 @dataclass(frozen=True)
 class CosineFeatures(Features):
-    """phi(z) = z' directions / |z|."""
-
-    directions: Floats
+    """phi(z) = z' mixing / |z|."""
 
     def _evaluate(self, month: Panel) -> Floats:
-        features = self.covariates.inner(month, self.directions)
+        features = self.covariates.inner(month, self.mixing)
         features /= np.sqrt(self.covariates.squared_norms(month))[:, None]
         return features
 
@@ -63,7 +66,7 @@ class CosineFeatures(Features):
         maps = np.zeros((months, width, len(self.norms) + 1))
         maps[:, -1, -1] = 1
         ends = np.cumsum([len(term.columns) for term in moments.terms])
-        for term, block in zip(moments.terms, np.split(self.directions, ends[:-1]), strict=True):
+        for term, block in zip(moments.terms, np.split(self.mixing, ends[:-1]), strict=True):
             maps[:, : len(block), :-1] += term.series[:, None, None] * block
         products: Floats = maps.mT @ (moments.products @ maps)
         return products
@@ -87,7 +90,6 @@ class RadialFeatures(Features):
 
     kernel: RadialKernel
     pivots: Floats
-    mixing: Floats
 
     def _evaluate(self, month: Panel) -> Floats:
         inner = self.covariates.inner(month, self.pivots.T)
@@ -119,7 +121,7 @@ def _eigen_features(
     while 1 < count < len(values) and values[count - 1] - values[count] < NEGLIGIBLE:
         count -= 1
     values, vectors = values[:count], vectors[:, :count]
-    return CosineFeatures(covariates, 1 / values, gaps[count - 1], vectors / np.sqrt(values))
+    return CosineFeatures(covariates, vectors / np.sqrt(values), 1 / values, gaps[count - 1])
 
 
 def _cosine_pivot_features(
@@ -131,7 +133,7 @@ def _cosine_pivot_features(
     pivots, factor, gap = pivoted_cholesky(lambda i: rows @ rows[i], len(rows), rank, tolerance)
     values, vectors = _principal_axes(factor.T @ factor / len(rows))
     mixing = np.linalg.solve(factor[pivots].T, vectors / np.sqrt(values))
-    return CosineFeatures(covariates, 1 / values, gap, rows[pivots].T @ mixing)
+    return CosineFeatures(covariates, rows[pivots].T @ mixing, 1 / values, gap)
 
 
 def _radial_features(
@@ -152,7 +154,7 @@ def _radial_features(
     values, vectors = _principal_axes(orthonormal.T @ orthonormal / len(rows))
     mixing = vectors / np.sqrt(values)
     mixing[1:] = np.linalg.solve(factor[pivots].T, mixing[1:])
-    return RadialFeatures(covariates, 1 / values, gap, kernel, rows[pivots], mixing)
+    return RadialFeatures(covariates, mixing, 1 / values, gap, kernel, rows[pivots])
 
 
 def pivoted_cholesky(

@@ -77,6 +77,12 @@ class Sample:
         weights: Floats = taken / np.maximum(self.counts, 1) / max(taken.sum(), 1)
         return weights
 
+    def effective_months(self) -> Floats:
+        """Over how many months each feature's variance is spread: an inverse Herfindahl index."""
+        variances = self.products.diagonal(axis1=1, axis2=2)[:, :-1] * self.weights()[:, None]
+        months: Floats = variances.sum(0) ** 2 / np.sum(variances**2, 0)
+        return months
+
     def benchmark_variance(self, weights: Floats) -> float:
         """sigma_bm^2, of the purely idiosyncratic model."""
         return float(weights @ self.products[:, -1, -1])
