@@ -1,0 +1,2 @@
+# The run folder alone.
+name: none

@@ -1,0 +1,3 @@
+from premia.app.cli import main
+
+main()

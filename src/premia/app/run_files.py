@@ -1,0 +1,111 @@
+"""The format of a run folder's files.
+
+A folder stored by a release opens whole in every later one: a new field needs a default here,
+and any other change needs a new `FORMAT` with a reader for the old.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import BaseModel
+
+from premia.core.panel import DataSummary
+from premia.core.record import Record
+from premia.evaluation.table import Table
+from premia.report.export import to_csv
+
+FORMAT = 1
+RESULTS = ("forecasts.parquet", "weights.parquet", "returns.csv", "metrics.json")
+FACTORS = "data_factors"  # stored among the diagnostics
+
+
+class RunInfo(BaseModel):
+    """The content of run.json."""
+
+    format: int = FORMAT
+    status: Literal["running", "finished", "failed"] = "running"
+    error: str | None = None
+    started: datetime | None = None
+    overrides: list[str] = []
+    sweep: str | None = None  # shared by the jobs of one launch
+    seed: int = 0
+    fingerprint: str | None = None  # of the data
+    simulated: bool = False
+    validation_loss: float | None = None
+    cost: float = 0.0
+    choices: dict[str, str] = {}
+    notes: tuple[str, ...] = ()
+    data: DataSummary = DataSummary()
+    timings: dict[str, float] = {}  # seconds, by stage
+    cache: dict[str, int] = {}  # hits and misses
+    versions: dict[str, str] = {}
+    config: dict[str, Any] = {}
+    files: list[str] = []
+
+
+def described(record: Record) -> dict[str, Any]:
+    """The fields of `RunInfo` that hold what a record's frames do not."""
+    names = ("data", "choices", "simulated", "seed", "cost", "validation_loss", "notes")
+    return {name: getattr(record, name) for name in names}
+
+
+def write_record(folder: Path, record: Record, metrics: Mapping[str, float]) -> None:
+    record.forecasts.to_parquet(folder / "forecasts.parquet", index=False)
+    record.weights.to_parquet(folder / "weights.parquet", index=False)
+    _write_csv(folder / "returns.csv", record.returns)
+    numbers = {key: value if math.isfinite(value) else None for key, value in metrics.items()}
+    (folder / "metrics.json").write_text(json.dumps(numbers, indent=2) + "\n")
+    diagnostics = folder / "diagnostics"
+    diagnostics.mkdir()
+    for name, frame in {**record.diagnostics, FACTORS: record.factors}.items():
+        _uniform(frame).to_parquet(diagnostics / f"{name}.parquet", index=False)
+    _write_csv(diagnostics / "refits.csv", record.diagnostics["refits"])  # for reading by eye
+
+
+def read_record(folder: Path, info: RunInfo) -> Record:
+    diagnostics = {
+        Path(name).stem: pd.read_parquet(folder / name)
+        for name in info.files
+        if Path(name).match("diagnostics/*.parquet")
+    }
+    return Record(
+        forecasts=pd.read_parquet(folder / "forecasts.parquet"),
+        weights=pd.read_parquet(folder / "weights.parquet"),
+        returns=_read_returns(folder / "returns.csv"),
+        factors=diagnostics.pop(FACTORS),
+        diagnostics=diagnostics,
+        data=info.data,
+        choices=info.choices,
+        simulated=info.simulated,
+        seed=info.seed,
+        cost=info.cost,
+        validation_loss=math.nan if info.validation_loss is None else info.validation_loss,
+        notes=info.notes,
+    )
+
+
+def _write_csv(path: Path, frame: pd.DataFrame) -> None:
+    path.write_bytes(to_csv(Table(path.stem, "", frame), simulated=False).encode())
+
+
+def _read_returns(path: Path) -> pd.DataFrame:
+    numbers = dict.fromkeys(("ret", "turnover", "net"), "float64")
+    returns = pd.read_csv(
+        path, converters={"portfolio": str}, dtype=numbers, float_precision="round_trip"
+    )
+    return returns.assign(
+        date=returns["date"].astype("datetime64[ns]"),
+        # Without the apostrophe that keeps a spreadsheet from running a name as a formula.
+        portfolio=returns["portfolio"].astype(str).str.replace(r"^'(\s*[=+@-])", r"\1", regex=True),
+    )
+
+
+def _uniform(frame: pd.DataFrame) -> pd.DataFrame:
+    """Parquet has one type a column, but a fit's summary may give numbers and text by turns."""
+    mixed = [name for name in frame if pd.api.types.infer_dtype(frame[name]).startswith("mixed")]
+    return frame.astype(dict.fromkeys(mixed, "string"))
