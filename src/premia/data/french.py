@@ -37,6 +37,11 @@ class French(Sample, Source):
             raise ConfigError("data=french needs the risk-free rate: give a file as data.factors.")
         return self
 
+    @property
+    def cacheable(self) -> bool:
+        """The settings do not tell which vintage a download is."""
+        return self.download is None
+
     def load(self, seed: int) -> Panel:
         from premia.data.reading.assemble import assemble, within_dates
         from premia.data.reading.french import download

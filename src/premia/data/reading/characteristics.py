@@ -1,14 +1,17 @@
 """Streaming the characteristics into one float32 matrix, and vetting them by their values."""
 
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 
 from premia.core.arrays import Floats, Ints
 from premia.data.memory import empty_matrix
 from premia.data.ranks import scaled_ranks
 from premia.data.reading.cells import numbers
 from premia.data.reading.rows import Rows
+from premia.data.threads import thread_map
 
 _SAMPLE_ROWS = 50_000
 _COPY, _SUSPECT = 0.9, 0.25  # rank correlations with the target; real ones stay near 0.1 or below
@@ -22,20 +25,29 @@ def load_matrix(rows: Rows, names: list[str]) -> Floats:
         return x
     place = np.full(rows["row"].max() + 1, -1)
     place[rows["row"]] = np.arange(len(rows))
-    start = 0
-    for batch in rows.table.batches(names):
+
+    def fill(numbered: tuple[int, pa.Table]) -> None:
+        start, batch = numbered
         places = place[start : start + len(batch)]
         wanted = np.flatnonzero(places >= 0)
-        if len(wanted):
-            # An odd row length keeps the transposition from thrashing the processor's cache.
-            block = np.empty((len(names), len(batch) | 17), np.float32)
-            with np.errstate(over="ignore"):  # too large a value becomes infinite, so missing
-                for values, name, cells in zip(block, names, batch.columns, strict=True):
-                    values[: len(batch)] = numbers(rows.table, name, cells, start)
-            whole = len(wanted) == len(batch)
-            x[places[wanted]] = block.T[: len(batch)] if whole else block.T[wanted]
-        start += len(batch)
+        if not len(wanted):
+            return
+        # An odd row length keeps the transposition from thrashing the processor's cache.
+        block = np.empty((len(names), len(batch) | 17), np.float32)[:, : len(batch)]
+        with np.errstate(over="ignore"):  # too large a value becomes infinite, so missing
+            for values, name, cells in zip(block, names, batch.columns, strict=True):
+                values[:] = numbers(rows.table, name, cells, start)
+        x[places[wanted]] = block.T if len(wanted) == len(batch) else block.T[wanted]
+
+    thread_map(fill, _numbered(rows.table.batches(names)))
     return x
+
+
+def _numbered(batches: Iterable[pa.Table]) -> Iterator[tuple[int, pa.Table]]:
+    start = 0
+    for batch in batches:
+        yield start, batch
+        start += len(batch)
 
 
 def sample_months(offsets: Ints) -> list[slice]:

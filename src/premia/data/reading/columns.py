@@ -13,7 +13,7 @@ ASSET_NAMES = ("asset", "permno", "id", "asset_id", "stock", "ticker", "symbol",
 
 _RETURN = r"(ret|rets|return|returns|exret|xret|eret|retx|retrf|retadj)"
 _KIND = r"(ex|exc|excess|adj|adjusted|total|tot|raw|log|local|usd|monthly|stock|pct|rf|dl|mth)"
-_AHEAD = r"(lead|fwd|forward|next|future|ahead|target|f(?=\d|_ret|ret)|tp(?=\d))\d*[a-z]?"
+_AHEAD = r"(lead|fwd|forward|next|future|ahead|target|f(?=\d|_ret|ret)|t[p+](?=\d))\d*[a-z]?"
 
 _ROW_INDEX = r"unnamed.*|(index_)?level_\d+|row_?(names?|id|num|number)"
 _BOOKKEEPING = {

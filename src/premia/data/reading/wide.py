@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from premia.core.errors import DataError
-from premia.data.reading.cells import labels
+from premia.data.reading.cells import holds_numbers, labels
 from premia.data.reading.columns import is_row_index
 from premia.data.reading.french import monthly_blocks
 from premia.data.reading.returns import to_decimal
@@ -26,6 +26,7 @@ def wide_rows(
 ) -> Rows:
     """A sorted row for each filled cell, whose value takes the given role."""
     assets = [name for name in table.names if name not in exclude and not is_row_index(name)]
+    assets = [name for name in assets if holds_numbers(table.head[name])]
     frame, positions = read_monthly(table, assets, date_format, date)
     row, column = np.nonzero(frame.notna().to_numpy())
     if not len(row):
@@ -37,6 +38,7 @@ def wide_rows(
         role: frame.to_numpy()[row, column],
     }
     rows = Rows(table, {"date": str(frame.index.name)}, columns)
+    rows.ledger.roles = {name: "not used" for name in table.names if name not in frame.columns}
     rows.ledger.roles |= {rows.names["date"]: "date", f"{frame.shape[1]} asset columns": role}
     rows.sort()
     return rows

@@ -1,0 +1,19 @@
+# @package _global_
+# Allena's (2023) study on your files: 3 models x 2 samples x 2 residual structures.
+# docs/data.md gives the command.
+defaults:
+  - override /data: gkx
+  - override /split: expanding
+
+split:
+  train: 216
+  validation: 144
+  refit_every: 12
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      +experiment/allena_model: lewellen,lasso,nn3
+      universe.min_nyse_size: 0.0,0.2
+      residual: factor,iid

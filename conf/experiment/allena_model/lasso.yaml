@@ -1,0 +1,5 @@
+# @package _global_
+# One model of experiment=allena, with the paper's standard errors for it.
+defaults:
+  - override /uncertainty: gibbs
+  - override /model: lasso

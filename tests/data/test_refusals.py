@@ -1,0 +1,150 @@
+"""Wrong or ambiguous input stops the run, naming the file, the column, a row and the remedy."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from premia import api
+from premia.core.errors import ConfigError, DataError
+from premia.data.file import PanelFile
+from premia.data.frame import panel_from_frame
+from tests.data.samples import assert_same, clean_frame, factor_frame, load
+
+CLEAN = clean_frame()
+TARGET = CLEAN.groupby("asset")["ret"].shift(-1)
+NOISE = np.random.default_rng(1).normal(0, 0.08, len(CLEAN))
+DAILY = CLEAN.assign(date=pd.date_range("2000-01-03", periods=18).repeat(12))
+AMBIGUOUS = CLEAN.assign(date=CLEAN["date"].dt.strftime("01/%m/%Y"))
+
+
+def with_cell(column, value):
+    frame = CLEAN.astype({column: object})
+    frame.loc[30, column] = value  # line 32 of the file
+    return frame
+
+
+FAULTS = {
+    "repeated row": (pd.concat([CLEAN, CLEAN[3:4]]), "'date', row 218", "row 5", "drop the"),
+    "daily": (DAILY, "'date', row 14", "duplicate", "compound daily"),
+    "quarterly": (CLEAN[CLEAN["date"].dt.month % 3 == 0], "'date', row 13", "monthly data"),
+    "percent": (CLEAN.assign(ret=100 * CLEAN["ret"]), "'ret', row ", "data.units=percent"),
+    "gross": (CLEAN.assign(ret=1 + CLEAN["ret"]), "'ret', row ", "gross"),
+    "impossible loss": (with_cell("ret", -7.5), "'ret', row 32", "-750%"),
+    "day or month": (AMBIGUOUS, "'date', row 14", "01/02/2000", "data.date_format"),
+    "no date": (with_cell("date", "soon"), "'date', row 32", "soon"),
+    "empty date": (with_cell("date", None), "'date', row 32", "missing"),
+    "empty asset": (with_cell("asset", None), "'asset', row 32", "missing"),
+    "text in returns": (with_cell("ret", "C"), "'ret', row 32", "'C'", "empty the cell"),
+    "text in a characteristic": (with_cell("bm", "see note"), "'bm', row 32", "data.exclude"),
+    "stray decimal comma": (with_cell("bm", "0,5"), "'bm', row 32", "decimal mark"),
+    "currency": (CLEAN.assign(bm="$" + CLEAN["market_cap"].astype(str)), "'bm', row 2"),
+    "copy": (CLEAN.assign(signal=TARGET), "'signal', row 2", "copies", "data.exclude"),
+    "near copy": (CLEAN.assign(signal=TARGET + NOISE / 5), "'signal', row 2", "copies"),
+    "disguised copy": (CLEAN.assign(signal=np.exp(-20 * TARGET)), "'signal', row 2", "copies"),
+    "next_ret not led": (CLEAN.assign(next_ret=CLEAN["ret"]), "'next_ret', row 2", "copies"),
+    "no returns": (CLEAN.drop(columns="ret"), "data.columns.ret", "market_cap"),
+    "no assets": (CLEAN.drop(columns="asset"), "data.columns.asset", "data.layout"),
+    "one month": (CLEAN[:12], "too short"),
+    "no rows": (CLEAN[:0], "no rows"),
+    "two of a name": (pd.concat([CLEAN, CLEAN["bm"]], axis=1), "'bm'", "Rename"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_faults_are_named(fault, tmp_path):
+    frame, *phrases = FAULTS[fault]
+    frame.to_csv(tmp_path / "mine.csv", index=False)
+    with pytest.raises(DataError) as caught:
+        load(tmp_path / "mine.csv")
+    assert [p for p in ["mine.csv", *phrases] if p not in str(caught.value)] == [], caught.value
+    with pytest.raises(DataError, match="the DataFrame"):
+        panel_from_frame(frame, returns="excess")
+
+
+@pytest.mark.parametrize(
+    ("frame", "keys"),
+    [
+        (AMBIGUOUS, {"date_format": "%d/%m/%Y"}),
+        (CLEAN.assign(date=CLEAN["date"].dt.strftime("%b-%y")), {"date_format": "%b-%y"}),
+        (FAULTS["percent"][0], {"units": "percent"}),
+        (FAULTS["copy"][0], {"exclude": "signal"}),
+    ],
+)
+def test_the_remedies_work(frame, keys):
+    expected = panel_from_frame(CLEAN, returns="excess")
+    assert_same(panel_from_frame(frame, returns="excess", **keys), expected)
+
+
+def test_decimals_called_percent():
+    with pytest.raises(DataError, match="decimals already"):
+        panel_from_frame(CLEAN, returns="excess", units="percent")
+
+
+def test_a_partial_leak_is_remarked_on():
+    panel = panel_from_frame(CLEAN.assign(signal=TARGET + NOISE), returns="excess")
+    assert any("look-ahead: signal" in note for note in panel.summary.notes)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.zip", "a.csv.gz", "a.parquet", "a.dta", "a.xlsx"])
+@pytest.mark.parametrize("content", [b"", b"\x93\xff\x00junk" * 40])
+def test_damaged_files(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(DataError, match=name):
+        load(tmp_path / name)
+
+
+def test_a_file_cut_off_within_a_row(tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN.to_csv(index=False) + "2001-07-31,101,0.0")
+    with pytest.raises(DataError, match="row 218, has 3 fields"):
+        load(tmp_path / "a.csv")
+
+
+def test_total_or_excess_must_be_known(tmp_path):
+    CLEAN.to_csv(tmp_path / "a.csv")
+    with pytest.raises(ConfigError, match=r"data\.factors.*data\.returns"):
+        PanelFile(path=tmp_path / "a.csv")
+    frame = CLEAN.rename(columns={"ret": "ret_excess"})
+    with pytest.raises(ConfigError, match="named like an excess return"):
+        panel_from_frame(frame, columns={"ret": "ret_excess"}, factors=factor_frame())
+
+
+@pytest.mark.parametrize(
+    ("key", "frame", "message"),
+    [
+        ("factors", factor_frame(20), r"does not cover.*'mkt'.*2000-09.*data\.end"),
+        ("factors", factor_frame().drop(index=15), "does not cover.*2000-04"),
+        ("factors", factor_frame().drop(columns="rf"), "RF"),
+        ("factors", factor_frame().assign(rf=0.05), "yearly rate"),
+        ("factors", factor_frame().drop(columns="mktrf"), r"data\.factor_units"),
+        ("factors", factor_frame().assign(smb=2.5), "mixes scales"),
+        ("factors", pd.concat([factor_frame()] * 2), "duplicate month"),
+        ("macro", factor_frame(10), "does not cover"),
+    ],
+)
+def test_monthly_series_must_fit_the_sample(key, frame, message):
+    with pytest.raises(DataError, match=message):
+        panel_from_frame(CLEAN, **{"factors": factor_frame(), key: frame})
+
+
+def test_too_short_a_history(tmp_path):
+    CLEAN.to_csv(tmp_path / "a.csv")
+    with pytest.raises(DataError, match=r"a\.csv.*too short.*split\.train"):
+        api.run(PanelFile(path=tmp_path / "a.csv", returns="excess"))
+
+
+def test_a_panel_too_large_for_memory(tmp_path, monkeypatch):
+    CLEAN.to_csv(tmp_path / "a.csv")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10_000))
+    with pytest.raises(DataError, match=r"a\.csv, with 216 rows.*memory.*data\.characteristics"):
+        load(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    "keys", [{"start": "2000-13"}, {"start": 2001, "end": 2000}, {"colums": {}}, {"units": "bp"}]
+)
+def test_bad_keys(keys):
+    with pytest.raises(ConfigError, match="data"):
+        panel_from_frame(CLEAN, returns="excess", **keys)
