@@ -34,16 +34,17 @@ class Network(Model):
     tuned: ClassVar[bool] = True
 
     ensemble: PositiveInt = 10
-    selection: Grid[NonNegativeFloat] = (0.3, 1.0)
+    screening: Grid[NonNegativeFloat] = (0.5, 2.0)
+    selection: Grid[NonNegativeFloat] = (0.3,)
     l1: Grid[NonNegativeFloat] = (0.0,)
-    l2: Grid[NonNegativeFloat] = (0.01,)
+    l2: Grid[NonNegativeFloat] = (0.1,)
     dropout: Grid[Rate] = (0.05,)
     dropout_inputs: bool = False
     batch_norm: bool = False
     learning_rate: Grid[PositiveFloat] = (0.01,)
     batch_size: int = Field(2048, ge=2)
     epochs: PositiveInt = 100
-    epoch_rows: int = Field(65_536, ge=2)
+    epoch_rows: int = Field(100_000, ge=2)
     patience: PositiveInt = 5
     warm_start: bool = False
     trainer: TrainerSettings = TrainerSettings()

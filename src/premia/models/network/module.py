@@ -16,6 +16,7 @@ class Blueprint:
     """What a module is built from. Each penalty has one entry for each member."""
 
     predictors: int
+    predictor_variance: float  # their mean
     selection: Tensor
     l1: Tensor
     l2: Tensor
@@ -49,7 +50,8 @@ class NetworkModule(LightningModule):
 
     def input_layer(self, units: int) -> Dense:
         """A layer that reads the predictors. The `selection` penalty falls on it."""
-        self._input_layers.append(self.dense(self.blueprint.predictors, units, gain=0.3))
+        gain = 0.3 / (self.blueprint.predictor_variance or 1.0) ** 0.5
+        self._input_layers.append(self.dense(self.blueprint.predictors, units, gain))
         return self._input_layers[-1]
 
     def dense(self, inputs: int, units: int, gain: float = 1.0) -> Dense:

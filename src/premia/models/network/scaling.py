@@ -18,6 +18,7 @@ class Scaling:
 
     centre: Floats
     weight: Floats
+    sd: Floats  # before weighting
     target_mean: float
     target_sd: float
 
@@ -36,7 +37,28 @@ class Scaling:
         # network would use it to tell the months apart and learn each month's market return.
         macro = np.isin(design.predictor_names(panel), panel.macro_names)
         weight[macro] /= np.sqrt(_design_effect(panel))
-        return cls(centre, weight, float(target.mean()), float(target.std()) or 1.0)
+        return cls(centre, weight, sd, float(target.mean()), float(target.std()) or 1.0)
+
+    def evidence(self, panel: Panel, rows: Ints) -> Floats:
+        """Each predictor's largest t-ratio, alone, squared or times another; the best gets 1.
+
+        Gradient descent cannot find a square or a product among hundreds of idle predictors,
+        since neither has a slope. The t-ratios are clustered by month, and each is divided by
+        the size that the largest of its kind reaches by chance.
+        """
+        months = by_month(panel, rows)
+        width = len(self.centre) + 1
+        total, squares = torch.zeros(2, width, width)
+        for month in months:
+            z = torch.nn.functional.pad(self.predictors(panel, month), (1, 0), value=1.0)
+            scores = (z.T * self.targets(panel, month)) @ z
+            total += scores
+            squares.addcmul_(scores, scores)
+        variance = (squares - total**2 / len(months)).maximum(1e-4 * squares) + 1e-12
+        chi2 = (total**2 / variance)[1:].numpy()
+        best = np.maximum(chi2[:, 0], chi2[:, 1:].max(1) / 2)
+        evidence: Floats = np.sqrt(best / (best.max() or 1.0))
+        return evidence
 
     def predictors(self, panel: Panel, rows: Ints | slice = slice(None)) -> Tensor:
         """Rows x predictors."""
@@ -47,6 +69,13 @@ class Scaling:
 
     def targets(self, panel: Panel, rows: Ints) -> Tensor:
         return torch.from_numpy((panel.target[rows] - self.target_mean) / self.target_sd).float()
+
+
+def by_month(panel: Panel, rows: Ints) -> list[Ints]:
+    """The given rows of each month that has some, in their given order."""
+    months = panel.offsets.searchsorted(rows, "right")
+    order = months.argsort(kind="stable")
+    return np.split(rows[order], np.flatnonzero(np.diff(months[order])) + 1)
 
 
 def _design_effect(panel: Panel) -> float:

@@ -32,12 +32,14 @@ def train(network: Network, window: Window) -> NetworkFit:
     samples = Samples(network, window, rng)
 
     # Candidates that differ only in their penalties are trained as one stack.
-    stacks: dict[str, list[Network]] = {}
+    stacks: dict[tuple[Any, ...], list[Network]] = {}
     for candidate in network.candidates():
-        stacks.setdefault(f"{candidate.dropout} {candidate.learning_rate}", []).append(candidate)
+        rest = tuple(value for key, value in candidate.grid().items() if key not in PENALTIES)
+        stacks.setdefault(rest, []).append(candidate)
 
     results, state = [], {}
     for number, stack in enumerate(stacks.values()):
+        samples.screen(stack[0].screening[0])
         module = _build(stack, samples, rng)
         names = {f"{number}.{name}": name for name in module.state_dict()}
         if network.warm_start and window.previous:
@@ -54,6 +56,7 @@ def train(network: Network, window: Window) -> NetworkFit:
     chosen, stopping, place = min(results, key=lambda result: result[1].lowest[result[2]])
     if not np.isfinite(stopping.lowest[place]):
         raise FitError("The network diverged in its first epoch. Lower model.learning_rate.")
+    samples.screen(chosen.screening[0])
     module = _build([chosen], samples, rng)
     module.load_state_dict(stopping.weights(place))
     settings = {key: values[0] for key, values in chosen.grid().items()}
@@ -70,8 +73,8 @@ def train(network: Network, window: Window) -> NetworkFit:
 class EarlyStopping(Callback):
     """Keeps each candidate's best epoch, and stops when none has improved for `patience` epochs.
 
-    What is judged and kept is the mean of the weights over an epoch's steps, which is free of
-    most of the noise of stochastic gradients.
+    What is judged and kept is a moving average of the weights, which is free of most of the
+    noise of stochastic gradients. Its memory grows to about one pass through the training rows.
     """
 
     def __init__(self, module: NetworkModule, samples: Samples, network: Network) -> None:
@@ -86,7 +89,7 @@ class EarlyStopping(Callback):
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.samples.device = module.device
-        self.validation = [part.to(module.device) for part in self.samples.validation]
+        self.validation = self.samples.validation()
         means = self.average.to(module.device).state_dict().values()
         self.pairs = list(zip(means, module.state_dict().values(), strict=True))
 
@@ -94,8 +97,10 @@ class EarlyStopping(Callback):
         self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, step: int
     ) -> None:
         self.step_errors.append(outputs["errors"])
+        steps_in_a_pass = len(self.samples.rows) // self.samples.batch_size
+        memory = min(trainer.global_step + 2, 1.5 * steps_in_a_pass + 2) / 3
         for mean, current in self.pairs:
-            mean.lerp_(current, 1 / (step + 1)) if step else mean.copy_(current)
+            mean.lerp_(current, 1 / memory)
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         z, target = self.validation
@@ -135,6 +140,7 @@ def _build(stack: Sequence[Network], samples: Samples, rng: np.random.Generator)
     )
     blueprint = Blueprint(
         predictors=len(samples.scaling.centre),
+        predictor_variance=float(np.mean((samples.scaling.sd * samples.scaling.weight) ** 2)),
         selection=selection,
         l1=l1,
         l2=l2,

@@ -1,0 +1,57 @@
+"""A few hundred features that stand for an ensemble's tens of thousands of Jacobian columns."""
+
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from premia.core.arrays import Floats, Ints
+from premia.core.panel import Panel
+
+Jacobian = list[tuple[Tensor, Tensor]]
+CHUNK = 512  # rows at a time, so that the members' kernels stay in the processor's cache
+
+
+class HasJacobian(Protocol):
+    def predict_rows(self, panel: Panel, rows: Ints) -> Floats: ...
+
+    def jacobian(self, panel: Panel, rows: Ints) -> Jacobian: ...
+
+
+class Tangent:
+    """Nystrom features of the kernel J J', averaged over the members.
+
+    The features are J U, where the orthonormal columns of U span the pivot rows' Jacobians.
+    """
+
+    def __init__(self, network: HasJacobian, panel: Panel, pivots: Ints) -> None:
+        self.network, self.pivots = network, network.jacobian(panel, pivots)
+        values, vectors = np.linalg.eigh(_kernel(self.pivots, self.pivots).double().numpy())
+        kept = values > 1e-5 * values.max()  # the kernel is float32
+        self.basis = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+
+    def __call__(self, panel: Panel, rows: Ints) -> tuple[Floats, Floats]:
+        """The rows' features, and the squared length of the Jacobian that those leave out."""
+        kernels, lengths = [], []
+        for chunk in np.split(rows, range(CHUNK, len(rows), CHUNK)):
+            jacobian = self.network.jacobian(panel, chunk)
+            kernels.append(_kernel(jacobian, self.pivots))
+            layers = [(a.square().sum(-2) + 1) * g.square().sum(-2) for a, g in jacobian]
+            lengths.append(torch.stack(layers).sum(0).mean(0))
+        features = torch.cat(kernels).numpy() @ self.basis
+        rest = torch.cat(lengths).numpy() - np.einsum("ik,ik->i", features, features)
+        return features, rest.clip(0)
+
+
+def _kernel(left: Jacobian, right: Jacobian) -> Tensor:
+    """J J' without J: a layer adds (a'a + 1)(g'g), for inputs a and output gradients g."""
+    total = torch.zeros(left[0][0].shape[-1], right[0][0].shape[-1])
+    for (a, g), (b, h) in zip(left, right, strict=True):
+        if a.dim() == 2:  # inputs that the members share
+            total += (a.T @ b + 1) * (g.flatten(0, 1).T @ h.flatten(0, 1))
+            continue
+        total.addmm_(g.flatten(0, 1).T, h.flatten(0, 1))
+        for member in range(len(a)):
+            total.addcmul_(a[member].T @ b[member], g[member].T @ h[member])
+    return total / len(left[0][1])
