@@ -1,7 +1,7 @@
 # Filipovic and Schneider's joint mean and covariance. Lists are searched by the Dawid-Sebastiani score.
 defaults:
-  - override /split: coco
-  - override /strategy:
+  - override /split@_global_.split: coco
+  - override /strategy@_global_.strategy:
       [hl, confident_hl, low_confident_hl, one_percent_hl, low_ivol_hl, cmve, equal_weight]
 
 name: coco
