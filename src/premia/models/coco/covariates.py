@@ -1,7 +1,7 @@
 """The kernel's covariates z: a constant and the predictors, weighted block by block."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -42,7 +42,7 @@ class Covariates:
 
     def inner(self, month: Panel, vectors: Floats) -> Floats:
         """z'v for each row z of a month and each column v."""
-        return design.project(month, self._scales(month)[:, None] * vectors)
+        return design.project(self._used(month), self._scales(month)[:, None] * vectors)
 
     def squared_norms(self, month: Panel) -> Floats:
         characteristics = _squares(month) * self.characteristics**2
@@ -56,12 +56,13 @@ class Covariates:
         """z for a sample of each month's rows, chosen and ordered by content alone."""
         positions = panel.monthly(_candidate_positions).astype(int)
         months, slots = np.nonzero(positions >= 0)
-        predictors = design.predictors(panel, panel.offsets[months] + positions[months, slots])
+        rows = panel.offsets[months] + positions[months, slots]
+        predictors = design.predictors(self._used(panel), rows)
         return np.column_stack([np.ones(len(months)), predictors]) * self._scales(panel)
 
     def normalised_moments(self, panel: Panel) -> Moments:
         """The monthly moments of [z / |z|, x]. A month's rows are read once for all windows."""
-        base, *macro = design.terms(panel)
+        base, *macro = design.terms(self._used(panel))
         scaled = (Term(term.columns, term.series * self.macro) for term in macro)
         products = panel.monthly(_NormalisedProducts(self))
         return Moments(products, panel.monthly(_known_targets), (base, *scaled))
@@ -73,8 +74,12 @@ class Covariates:
 
     def _scales(self, panel: Panel) -> Floats:
         base = self.base_scales(panel)
-        macro = (base[term.columns] * self.macro for term in design.terms(panel)[1:])
+        macro = (base[term.columns] * self.macro for term in design.terms(self._used(panel))[1:])
         return np.concatenate([base, *macro])
+
+    def _used(self, panel: Panel) -> Panel:
+        """Macro series of no weight are left out of z, which spares their columns of zeros."""
+        return panel if self.macro else replace(panel, macro=panel.macro[:, :0], macro_names=())
 
 
 @dataclass(frozen=True)
@@ -82,10 +87,14 @@ class _NormalisedProducts:
     covariates: Covariates
 
     def __call__(self, month: Panel) -> Floats:
-        base = design.predictors(month)[:, : design.base_width(month) - 1]
-        rows = np.column_stack([np.ones(month.n_rows), base, month.target])
-        rows[:, :-1] /= np.sqrt(self.covariates.squared_norms(month))[:, None]
-        rows[np.isnan(month.target)] = 0
+        known, width = ~np.isnan(month.target), 1 + len(month.names)
+        inverse_norms = known / np.sqrt(self.covariates.squared_norms(month))
+        rows = np.zeros((month.n_rows, design.base_width(month) + 1))
+        rows[:, 0], rows[known, -1] = inverse_norms, month.target[known]
+        np.multiply(month.x, inverse_norms[:, None], out=rows[:, 1:width])
+        if month.industry is not None:
+            members = np.flatnonzero(month.industry >= 0)
+            rows[members, width + month.industry[members].astype(int)] = inverse_norms[members]
         scales = np.append(self.covariates.base_scales(month), 1.0)
         products: Floats = rows.T @ rows * np.outer(scales, scales)
         return products

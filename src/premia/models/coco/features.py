@@ -62,11 +62,13 @@ class CosineFeatures(Features):
 
     def products(self, moments: Moments) -> Floats:
         """Each month's [Phi, x]'[Phi, x], from the moments of the normalised covariates."""
-        months, width, _ = moments.products.shape
-        maps = np.zeros((months, width, len(self.norms) + 1))
-        maps[:, -1, -1] = 1
         ends = np.cumsum([len(term.columns) for term in moments.terms])
-        for term, block in zip(moments.terms, np.split(self.mixing, ends[:-1]), strict=True):
+        base, *blocks = np.split(self.mixing, ends[:-1])
+        maps = np.pad(base, (0, 1))
+        maps[-1, -1] = 1
+        if blocks:  # macro series make the map from the base columns differ by month
+            maps = np.tile(maps, (len(moments.counts), 1, 1))
+        for term, block in zip(moments.terms[1:], blocks, strict=True):
             maps[:, : len(block), :-1] += term.series[:, None, None] * block
         products: Floats = maps.mT @ (moments.products @ maps)
         return products
