@@ -78,7 +78,10 @@ def net_returns(trials: Sequence[Trial]) -> pd.DataFrame:
 
 
 def ranking(trials: Sequence[Trial], earlier_trials: int = 0) -> Table:
-    """Every run's portfolios, with the search among them allowed for."""
+    """Every run's portfolios, with the search among them allowed for.
+
+    The frame's index is the portfolio's column in `net_returns`.
+    """
     columns = ["Run", "Portfolio", "Mean", "t", "Sharpe", "Turnover", "Net Sharpe"]
     frame = stacked(trials, performance_table).frame[columns]
     net = net_returns(trials).to_numpy()
@@ -98,7 +101,8 @@ def ranking(trials: Sequence[Trial], earlier_trials: int = 0) -> Table:
             "model confidence set (MCS), which cannot be told from the best, has p of 0.1 or more."
         )
     formats = {"Portfolio": label, "Mean": ".2%", "Deflated Sharpe": ".3f", "p (MCS)": p_value}
-    return Table("compare_runs", "Every run's portfolios", frame, note, formats)
+    frame = frame.sort_values("Net Sharpe", ascending=False, kind="stable")
+    return Table("compare_runs", "Every run's portfolios, best first", frame, note, formats)
 
 
 def confidence_gaps(tests: Table) -> Table:

@@ -123,7 +123,7 @@ def _bootstrap(
     estimate, sample = statistic(np.arange(months)[None])
     starts = np.random.default_rng(seed).integers(months, size=(draws, months // block))
     # Batches that fit the processor's cache, whatever the number of factors and series.
-    batches = np.array_split(starts, 1 + starts.size * (xx[0].size + xr[0].size) // 2**18)
+    batches = np.array_split(starts, 1 + starts.size * (xx[0].size + xr[0].size) // 2**17)
     estimates, influences = zip(*map(statistic, batches), strict=True)
     return Resampled(
         np.concatenate([estimate, *estimates]),
@@ -139,19 +139,27 @@ def _intercepts(xx: Floats, xr: Floats, rr: Floats, per_risk: bool) -> tuple[Flo
     """
     draws, _, k, _ = xx.shape
     # The ridge is far below rounding in any result; it keeps a degenerate draw from raising.
-    inverse = np.linalg.inv(xx.mean(1) + 1e-14 * np.eye(k))
-    beta = inverse @ xr.mean(1)
+    gram = _over_blocks(xx) + 1e-14 * np.eye(k)
+    first = np.broadcast_to(np.eye(k, 1), (draws, k, 1))
+    solved = np.linalg.solve(gram, np.concatenate([first, _over_blocks(xr)], axis=2))
+    to_alpha, beta = solved[..., 0], solved[..., 1:]
     scores = xr - (xx.reshape(draws, -1, k) @ beta).reshape(xr.shape)  # x e
     alpha = beta[:, 0]
-    influence = np.einsum("dk,dbkp->dbp", inverse[:, 0], scores)
+    influence = np.einsum("dk,dbkp->dbp", to_alpha, scores)
     if not per_risk:
         return alpha, influence
     squares = rr - np.einsum("dkp,dbkp->dbp", beta, xr + scores)  # e^2
-    variance = squares.mean(1, keepdims=True)
-    variance[variance <= 1e-12 * rr.mean(1, keepdims=True)] = np.nan
+    variance = _over_blocks(squares)[:, None]
+    variance[variance <= 1e-12 * _over_blocks(rr)[:, None]] = np.nan
     sigma = np.sqrt(variance)
     influence -= alpha[:, None] * (squares / variance - 1) / 2
     return alpha / sigma[:, 0], influence / sigma
+
+
+def _over_blocks(moments: Floats) -> Floats:
+    """The mean over axis 1, several times faster than `mean` on these shapes."""
+    mean: Floats = np.einsum("db...->d...", moments) / moments.shape[1]
+    return mean
 
 
 def _design(factors: Floats) -> Floats:

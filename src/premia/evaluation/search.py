@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from premia.core.arrays import Floats, Ints
-from premia.evaluation.inference import DRAWS, mean_block
+from premia.evaluation.inference import DRAWS
 
 NORMAL = NormalDist()
 
@@ -64,9 +64,8 @@ def confidence_set(losses: Floats) -> Floats:
     first, kinds = distinct(losses)
     if len(first) == 1:
         return np.ones(len(kinds))
-    block = mean_block(len(losses))
-    # With 12-month blocks a short sample has too few, and the best model is dropped too often.
-    block = min(block, round(len(losses) ** (1 / 3) / 2))
+    # This bootstrap is not studentised, so blocks of a year would drop equal models too often.
+    block = max(1, round(len(losses) ** (1 / 3) / 2))
     test = MCS(losses[:, first], 0.1, DRAWS, block, "max", "circular", seed=0)
     test.compute()
     return np.asarray(test.pvalues["Pvalue"].sort_index(), float)[kinds]

@@ -66,7 +66,7 @@ def _require_search(ranking: Table) -> list[Part]:
 def _verdict(frame: pd.DataFrame) -> str:
     if frame["Net Sharpe"].isna().all():
         return "No portfolio has a Sharpe ratio over the shared months."
-    best = frame.nlargest(1, "Net Sharpe").iloc[0]
+    best = frame.iloc[0]
     found = (
         f"The best net Sharpe ratio is {best['Net Sharpe']:z.2f}: "
         f"{label(best['Portfolio'])} with {best['Run']}."
@@ -80,7 +80,7 @@ def _verdict(frame: pd.DataFrame) -> str:
 
 def _best_figure(trials: Sequence[Trial], ranking: Table) -> Figure:
     title = "The best portfolios after costs"
-    order = ranking.frame["Net Sharpe"].dropna().sort_values(ascending=False, kind="stable").index
+    order = ranking.frame["Net Sharpe"].dropna().index
     if order.empty:
         raise Unavailable(title, "none has a Sharpe ratio")
     net = comparison.net_returns(trials).iloc[:, order]
