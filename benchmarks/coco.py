@@ -1,8 +1,10 @@
 """COCO's rolling step against recomputed features and cvxpy, and its growth in the stocks.
 
-`python -m benchmarks.coco paper` runs every monthly step at the papers' scale instead.
+With `paper`, it runs every monthly step at the papers' scale instead. With `coverage`, it counts
+how often COCO's 95% intervals hold a simulated premium.
 """
 
+import argparse
 import sys
 import tracemalloc
 from functools import partial
@@ -12,6 +14,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.harness import print_table, process_cost, timed
+from benchmarks.linear_coverage import scores
+from premia.api import Experiment
 from premia.app.run_folder import open_run
 from premia.core.design import predictors
 from premia.core.model import Window
@@ -32,8 +36,8 @@ PAPER = {"assets": 6000, "characteristics": 94, "industries": 74, "macro": 8}
 PAPER_MONTHS = 766
 
 
-def market(**keys):
-    return prepare(Market(**keys).load(0), Rank(), Universe())
+def market(seed=0, **keys):
+    return prepare(Market(**keys).load(seed), Rank(), Universe())
 
 
 def step(panel, start, train=TRAIN):
@@ -131,12 +135,40 @@ def paper_scale():
     print_table("COCO at paper scale, every month (the peer: one step times their number)", rows)
 
 
-def main():
+def coverage(seeds=range(1000, 1100)):
+    markets = {"linear, no macro timing": {"nonlinear": 0, "macro": 0}, "default market": {}}
+    rows = []
+    for label, keys in markets.items():
+        config = {"model": "coco", "split": {"refit_every": 12}}
+        results = [
+            scores(Experiment.from_config({**config, "seed": seed}), market(seed, **keys))
+            for seed in seeds
+        ]
+        covered, se, squared_error = np.array(results).T
+        rows.append(
+            {
+                "truth": label,
+                "coverage": f"{covered.mean():.1%}",
+                "Monte Carlo error": f"{covered.std(ddof=1) / len(seeds) ** 0.5:.1%}",
+                "mean se / real error": se.mean() / squared_error.mean() ** 0.5,
+            }
+        )
+    print_table(f"SIMULATED: COCO's clustered 95% intervals over {len(seeds)} seeds", rows)
+
+
+def speed():
     rows = against_cvxpy("6,000 x 100", assets=6000, **HUNDRED)
     rows += against_cvxpy("6,000 x 176", **PAPER)
     print_table("One rolling step of COCO, m = 40, on 96 months", rows)
     print_table("COCO as the stocks grow, on 24 months", [growth(6000), growth(60_000)])
 
 
+def main(arguments=None):
+    parts = {"speed": speed, "paper": paper_scale, "coverage": coverage}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, default="speed")
+    parts[parser.parse_args(arguments).part]()
+
+
 if __name__ == "__main__":
-    paper_scale() if sys.argv[1:] == ["paper"] else main()
+    main()
