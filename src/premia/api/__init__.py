@@ -32,17 +32,19 @@ from premia.core.model import (
 )
 from premia.core.moments import Moments
 from premia.core.panel import Panel
+from premia.core.partialled import inverse_root
 from premia.core.services import Cache, Progress, no_progress
 from premia.core.source import Source
 from premia.core.strategy import Opportunity, Strategy
 from premia.core.tracker import Job, Tracker
 from premia.data.features import Features
+from premia.data.frame import panel_from_frame
 from premia.data.universe import Universe
 from premia.models.network import Network
 from premia.strategies.sorting import Legs, Sort, Sorts
 
 if TYPE_CHECKING:
-    from premia.data.frame import panel_from_frame
+    from premia.data.reading.keyed import read_columns
     from premia.models.network.module import Blueprint, NetworkModule
 
 __all__ = [
@@ -89,6 +91,7 @@ __all__ = [
     "Universe",
     "Window",
     "build",
+    "inverse_root",
     "labelled_rows",
     "load_builtins",
     "month_end",
@@ -96,6 +99,7 @@ __all__ = [
     "percentile",
     "predictor_names",
     "predictors",
+    "read_columns",
     "register",
     "run",
 ]
@@ -104,7 +108,7 @@ __all__ = [
 _LAZY = {
     "Blueprint": "premia.models.network.module",
     "NetworkModule": "premia.models.network.module",
-    "panel_from_frame": "premia.data.frame",
+    "read_columns": "premia.data.reading.keyed",
 }
 
 
@@ -138,7 +142,7 @@ def run(
     `columns={"asset": "permno"}` or `factors=...`.
     """
     if isinstance(data, pd.DataFrame):
-        data = __getattr__("panel_from_frame")(data, **frame_keys)
+        data = panel_from_frame(data, **frame_keys)
     elif frame_keys:
         raise ConfigError(f"There is no setting {', '.join(frame_keys)} without a DataFrame.")
     config = {"data": data, "features": features, "universe": universe, "split": split}

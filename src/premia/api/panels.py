@@ -7,7 +7,7 @@ import numpy as np
 
 from premia.core.arrays import Arrays
 from premia.core.errors import DataError
-from premia.core.fingerprint import digest, library_digest, reads_files
+from premia.core.fingerprint import digest, library_digest
 from premia.core.panel import DataSummary, Panel
 from premia.core.services import Cache
 from premia.core.source import Source
@@ -25,8 +25,7 @@ def prepared_panel(
     def key() -> str:
         return digest(library_digest(), data, features, universe, data.simulated and seed)
 
-    # What a database or a download would give cannot be told from the settings.
-    if cache is None or not (data.simulated or reads_files(data)):
+    if cache is None or not data.cacheable:
         return prepare(_loaded(data, seed), features, universe)
     before = key()
     if (arrays := cache.load(before)) is not None:

@@ -93,14 +93,15 @@ class Forecaster:
 
     def _window(self, panel: Panel, now: int, tuned: bool, state: Arrays) -> Window:
         boundary = now - self.split.validation
+        while boundary > 0 and np.isnan(panel.window(boundary, now).target).all():
+            boundary -= 1  # validation reaches back over a gap in the data
         start, end = max(self.split.training_start(boundary), 0), boundary if tuned else now
         train, validation = panel.window(start, end), panel.window(end, now)
-        for part in (train, validation):
-            if part.n_months and np.isnan(part.target).all():
-                raise DataError(
-                    f"{panel.summary.label or 'The data'} has no returns to learn from between "
-                    f"{part.months[0]} and {part.months[-1]}. Fill the gap, or start after it."
-                )
+        if np.isnan(train.target).all():
+            raise DataError(
+                f"{panel.summary.label or 'The data'} has no returns to learn from in the training "
+                f"months before {panel.months[end]}. Fill the gap, or start after it (data.start)."
+            )
         return Window(train, validation, _seed(self.seed, panel, now), previous=state)
 
     def _validation_loss(self, panel: Panel, now: int, fitted: Fitted) -> float:

@@ -41,6 +41,7 @@ class Capability(StrEnum):
     JACOBIAN = "a Jacobian"
     DROPOUT = "dropout draws"
     ERRORS = "its own standard errors"  # `HasErrors`
+    FIXED = "forecasts that no training data changes"  # refuses `bootstrap` and `residual=factor`
     RISK = "its own factors and covariance"  # `HasRisk`; refuses `residual=factor`
 
 

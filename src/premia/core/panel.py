@@ -134,16 +134,18 @@ class _MonthlyStore:
 
     def __init__(self, months: Months) -> None:
         self._months = months
-        self._tables: dict[Hashable, tuple[Floats, Mask]] = {}
+        self._tables: dict[Hashable, Floats] = {}
+        self._filled: dict[Hashable, Mask] = {}
 
     def get(self, statistic: Callable[[Panel], Floats], window: Panel) -> Floats:
         start = int(self._months.searchsorted(window.months[0]))
         span = slice(start, start + window.n_months)
-        if statistic not in self._tables:
-            shape = (len(self._months), *np.shape(statistic(window.month(0))))
-            self._tables[statistic] = np.zeros(shape), np.zeros(len(self._months), bool)
-        values, filled = (table[span] for table in self._tables[statistic])
-        for index in np.flatnonzero(~filled.astype(bool)):
-            values[index], filled[index] = statistic(window.month(int(index))), True
+        filled = self._filled.setdefault(statistic, np.zeros(len(self._months), bool))[span]
+        for index in np.flatnonzero(~filled):
+            value = statistic(window.month(int(index)))
+            if statistic not in self._tables:
+                self._tables[statistic] = np.zeros((len(self._months), *np.shape(value)))
+            self._tables[statistic][start + index], filled[index] = value, True
+        values = self._tables[statistic][span]
         values.flags.writeable = False
-        return np.asarray(values, np.float64)
+        return values

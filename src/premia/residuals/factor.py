@@ -29,7 +29,7 @@ class FactorResiduals(Residual):
     loadings: Many[str] | None = None  # None: size, book-to-market and momentum, where present
 
     def accepts(self, model: Model) -> bool:
-        return Capability.RISK not in model.offers
+        return not {Capability.RISK, Capability.FIXED} & model.offers
 
     def fit(self, model: Model, window: Window) -> Fitted:
         shocks = self.shocks(window.train)

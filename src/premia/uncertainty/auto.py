@@ -11,11 +11,11 @@ from premia.uncertainty.clustered import Clustered
 class Auto(Uncertainty):
     """The model's own errors, else `clustered`, else `bootstrap`."""
 
-    def resolve(self, model: Model) -> Uncertainty:
-        return next(m for m in (Own(), Clustered(), Bootstrap()) if m.accepts(model))
+    def resolve(self, model: Model) -> Uncertainty | None:
+        return next((m for m in (Own(), Clustered(), Bootstrap()) if m.accepts(model)), None)
 
     def estimate(self, fitted: Fitted) -> Errors:
-        return self.resolve(fitted.model).estimate(fitted)
+        return (self.resolve(fitted.model) or NoErrors()).estimate(fitted)
 
 
 class Own(Uncertainty):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from premia.core.component import register
 from premia.core.lowrank import LowRank
-from premia.core.model import Errors, Fitted, Uncertainty
+from premia.core.model import Capability, Errors, Fitted, Model, Uncertainty
 from premia.core.panel import Panel
 
 
@@ -16,6 +16,9 @@ class Bootstrap(Uncertainty):
     """Refit on resampled months. Single months, since one-month returns do not overlap."""
 
     draws: int = Field(50, ge=2)
+
+    def accepts(self, model: Model) -> bool:
+        return Capability.FIXED not in model.offers
 
     def estimate(self, fitted: Fitted) -> Errors:
         window, rng = fitted.window, np.random.default_rng(fitted.window.seed)

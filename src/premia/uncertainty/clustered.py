@@ -15,7 +15,7 @@ from premia.core.model import (
     Uncertainty,
 )
 from premia.core.moments import Moments, squared_error
-from premia.core.partialled import inverse_root
+from premia.core.partialled import Partialled, inverse_root
 
 
 @register("clustered")
@@ -44,16 +44,28 @@ class Clustered(Uncertainty):
 
 
 def sandwich(regression: Regression) -> Floats:
-    """V = H^-1 (sum_t s_t s_t' + sigma^2 D) H^-1, with H = Z'Z + D and D the prior precision."""
-    moments, beta = regression.moments, regression.coefficients
-    total, rows = moments.total(), moments.counts.sum()
-    variance = squared_error(total, beta) / rows
-    lambda1, lambda2 = regression.prior(variance)
+    """V = H^-1 (sum_t s_t s_t' + s s' + sigma^2 D) H^-1, with H = Z'Z + D, D the prior precision.
+
+    The last two terms are the shrinkage's bias: s = sum_t s_t is how hard the penalty pulls the
+    estimate, and D what the prior expects. Validation weighs a penalty against the noise that a
+    coefficient really has, so sigma^2 is that clustered noise, column by column.
+    """
+    moments, beta, penalised = regression.moments, regression.coefficients, regression.penalised
+    total, scores = moments.total(), moments.scores(beta)
+    noise = np.full(len(beta), squared_error(total, beta) / moments.counts.sum())
+    problem = Partialled.of(total, penalised)
+    own_scores = scores[:, penalised] - scores[:, ~penalised] @ problem.free_slopes[:, :-1]
+    squares = np.diag(problem.gram)
+    clustered = (own_scores**2).sum(axis=0) / np.where(squares > 0, squares, np.inf)
+    noise[penalised] = np.maximum(noise[penalised], clustered)
+
+    lambda1, lambda2 = regression.prior(1.0)
     # A coefficient held at zero is as uncertain as its Laplace prior, of variance 2 / lambda1^2.
-    precision = np.diag(regression.penalised * (lambda2 + (beta == 0) * lambda1**2 / 2))
-    root, scores = inverse_root(total[:-1, :-1] + precision), moments.scores(beta)
-    bread = root @ root.T
-    covariance: Floats = bread @ (scores.T @ scores + variance * precision) @ bread
+    precision = penalised * (lambda2 + (beta == 0) * lambda1**2 / (2 * noise))
+    root = inverse_root(total[:-1, :-1] + np.diag(precision))
+    bread, pull = root @ root.T, scores.sum(axis=0)
+    meat = scores.T @ scores + np.outer(pull, pull) + np.diag(noise * precision)
+    covariance: Floats = bread @ meat @ bread
     return covariance
 
 

@@ -1,6 +1,8 @@
 """The linear family's posterior in PyMC, on the same moments as the Gibbs sampler."""
 
 import logging
+import warnings
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -26,11 +28,12 @@ class PyMC(Uncertainty):
         return Capability.PRIOR in model.offers
 
     def estimate(self, fitted: Fitted) -> Errors:
-        import arviz
-
         assert isinstance(fitted.fit, HasRegression)
         posterior = Posterior.of(fitted.fit.regression)
-        trace = self.sample(posterior, fitted.window.seed)
+        with warnings.catch_warnings(action="ignore"):  # R-hat and divergences are reported below
+            import arviz
+
+            trace = self.sample(posterior, fitted.window.seed)
         beta, sigma = (trace.posterior[name].to_numpy() for name in ("beta", "sigma"))
         drawn = np.dstack([beta, sigma])
         moving = [drawn[:, :, j] for j in np.flatnonzero(drawn.std(axis=(0, 1)) > 0)]
@@ -89,10 +92,20 @@ def _penalty(posterior: Posterior, sigma: Any) -> Any:
 
 
 def _horseshoe(posterior: Posterior, sigma: Any) -> Any:
-    """Carvalho, Polson and Scott (2010), in units of each coefficient's own standard error."""
-    import pymc as pm
+    """Carvalho, Polson and Scott (2010), in units of each coefficient's own standard error.
 
-    squares = np.diag(posterior.problem.gram)
-    unit = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
-    scale = pm.HalfCauchy("global", 1) * pm.HalfCauchy("local", 1, shape=len(unit))
-    return sigma * unit * scale * pm.Normal("z", shape=len(unit))
+    Given the scales the posterior is normal, so it is whitened exactly and leaves no funnel.
+    """
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    problem, squares = posterior.problem, np.diag(posterior.problem.gram)
+    size, unit = len(squares), 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+    scale = unit * pm.HalfCauchy("global", 1) * pm.HalfCauchy("local", 1, shape=size)
+    precision = np.eye(size) + scale[:, None] * problem.gram * scale
+    lower = pt.linalg.cholesky(precision, on_error="nan")
+    solve = partial(pt.linalg.solve_triangular, check_finite=False)
+    centre = solve(lower, scale * problem.cross, lower=True)
+    standard = solve(lower.T, centre + sigma * pm.Flat("z", shape=size), lower=False)
+    pm.Potential("prior", -(standard**2).sum() / (2 * sigma**2) - pt.log(pt.diag(lower)).sum())
+    return scale * standard

@@ -1,0 +1,74 @@
+"""Someone else's forecasts and standard errors, put through premia's sorts and report."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from premia import api
+from premia.api import Capability, DataError, File, Fit, Floats, LowRank, Model, Panel, Window
+
+
+@api.register("external")
+class External(Model):
+    """A file of `date` (when the forecast is made), `asset`, forecast and standard error.
+
+    Both are monthly decimals. A run's own `forecasts.parquet` has this layout.
+    """
+
+    offers: ClassVar = frozenset({Capability.ERRORS, Capability.FIXED})
+
+    path: File
+    forecast: str = "forecast"
+    se: str = "se"  # read only if standard errors are asked for
+    # An asset that the file lacks: stop, or give it the month's median and largest error.
+    missing: Literal["error", "median"] = "error"
+
+    def fit(self, window: Window) -> "Lookup":
+        return Lookup(self)
+
+    def validation_loss(self, fit: Fit, validation: Panel) -> float:
+        try:
+            return super().validation_loss(fit, validation)
+        except DataError:  # the file need not reach back to the validation months
+            return np.nan
+
+
+@dataclass(frozen=True)
+class Lookup(Fit):
+    model: External
+
+    def predict(self, month: Panel) -> Floats:
+        return self._values(month, self.model.forecast, fill="median")
+
+    def error(self, month: Panel) -> LowRank:
+        return LowRank.from_variances(self._values(month, self.model.se, fill="max") ** 2)
+
+    def _values(self, month: Panel, column: str, fill: str) -> Floats:
+        path, date = self.model.path, month.months[0]
+        months = _by_month(path, path.stat().st_mtime_ns, column)
+        if (given := months.get(pd.Timestamp(date))) is None:
+            raise DataError(
+                f"{path.name} has no {column} made in {date}. Set split.train, split.validation "
+                "and data.end so that the test months are those of the file."
+            )
+        values = given.reindex(month.asset_names[month.asset].astype(str))
+        if values.isna().all() or (values.isna().any() and self.model.missing == "error"):
+            raise DataError(
+                f"{path.name} has no {column} for asset {values.index[values.isna()][0]} in {date} "
+                f"({values.isna().sum()} of {len(values)} assets). Add it, or set "
+                "model.missing=median."
+            )
+        return values.fillna(values.agg(fill)).to_numpy()
+
+
+@lru_cache(maxsize=2)
+def _by_month(path: Path, version: int, column: str) -> "dict[object, pd.Series[float]]":
+    remedy = "Name it with model.forecast or model.se; without errors, set uncertainty=none."
+    frame = api.read_columns(path, [column], remedy).dropna()
+    if frame[column].abs().median() > 0.1:
+        raise DataError(f"{path.name}, column {column!r}, looks like percent. Give decimals.")
+    return dict(iter(frame.set_index("asset").groupby("date")[column]))
