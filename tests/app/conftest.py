@@ -7,6 +7,7 @@ import pytest
 
 from premia.app import cli
 from premia.app.discovery import load_plugins
+from premia.app.run_folder import open_run
 
 SMALL = [
     *("data.assets=40", "data.months=48", "data.characteristics=5"),
@@ -88,3 +89,14 @@ def premia(project, monkeypatch, capfd):
         return Ended(code, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def contents():
+    """The bytes of each result file: all but what tells when and how the run was launched."""
+
+    def read(folder):
+        files = [name for name in open_run(folder).info.files if name != "tracker"]
+        return {name: (folder / name).read_bytes() for name in files if ".hydra" not in name}
+
+    return read

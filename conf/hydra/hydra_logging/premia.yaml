@@ -5,6 +5,9 @@ handlers:
     class: logging.StreamHandler
     stream: ext://sys.stderr
 root:
-  level: INFO
+  level: WARNING
   handlers: [console]
+loggers:
+  hydra: {level: INFO}
+  hydra_plugins: {level: INFO}
 disable_existing_loggers: false

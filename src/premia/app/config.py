@@ -27,6 +27,7 @@ from premia.studies.base import Study
 
 CONFIG_PATH = "pkg://premia.conf"
 SHELL_KEYS = ("threads", "cache", "tracker")  # the application's, not the experiment's
+EXTRAS = {"launcher/ray": "ray", "launcher/submitit": "slurm", "sweeper/optuna": "optuna"}
 QUOTING = (
     "A value with spaces, accents, commas, parentheses, = or ~ needs inner quotes, as in "
     "\"data.path='~/données (1).csv'\"."
@@ -131,6 +132,9 @@ def _advice(error: Exception) -> str:
         if key.count(".") > 1 and "name" not in known:
             hint += f" If this is a free-form mapping, add to it with +{key}=..."
         return f"There is no setting {key}. {hint}"
+    for option, extra in EXTRAS.items():
+        if f"Could not find 'hydra/{option}" in message:
+            return f"{message}\nIf it is not listed, install it: pip install 'premia[{extra}]'"
     return "\n".join(filter(None, [message, str(cause or "")]))
 
 

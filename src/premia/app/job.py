@@ -9,10 +9,11 @@ from contextlib import chdir, suppress
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import yaml
 from hydra.core.hydra_config import HydraConfig
+from omegaconf import OmegaConf
 
 from premia.app import terminal, threads
 from premia.app.cache import DiskCache
@@ -24,6 +25,7 @@ from premia.app.worker import describe
 from premia.core.errors import PremiaError
 from premia.core.services import Progress
 from premia.core.tracker import Job, Tracker
+from premia.evaluation.metrics import headline
 from premia.report.page import Section, public, render_page, write_page
 from premia.report.run import public_report, write_report
 from premia.studies.base import Study
@@ -50,7 +52,7 @@ class Order:
         hydra = HydraConfig.get()
         serial = sweep is None or hydra.launcher._target_.endswith("BasicLauncher")
         folder = Path(hydra.runtime.output_dir)
-        return cls({}, list(hydra.overrides.task), folder, cwd, sweep, not serial)
+        return cls({}, task_overrides(hydra), folder, cwd, sweep, not serial)
 
     @property
     def name(self) -> str:
@@ -64,6 +66,11 @@ class Order:
             config=self.config,
             versions={"python": platform.python_version(), **versions},
         )
+
+
+def task_overrides(hydra: Any) -> list[str]:
+    """As typed: reading the list directly would resolve any `${...}` in them."""
+    return cast(list[str], OmegaConf.to_container(hydra.overrides.task, resolve=False))
 
 
 def execute(order: Order) -> float:
@@ -126,7 +133,8 @@ def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job,
         timings={**results.timings, **timings},
         cache={"hits": cache.hits, "misses": cache.misses},
     )
-    job = replace(job, record=results, metrics=dict(results.metrics))
+    tables = {"headline": headline(results).frame}
+    job = replace(job, record=results, metrics=dict(results.metrics), tables=tables)
     return _with_report(job, sections, public_report(results, job.folder, sections)), sections
 
 
@@ -146,7 +154,7 @@ def _with_report(job: Job, sections: Sequence[Section], page: str) -> Job:
     names = [figure.name for section in sections for figure in section.figures]
     return replace(
         job,
-        tables={table.name: table.frame for section in sections for table in section.tables},
+        tables=job.tables | {t.name: t.frame for section in sections for t in section.tables},
         figures={name: (job.folder / f"figures/{name}.svg").read_text("utf-8") for name in names},
         page=page,
     )

@@ -94,14 +94,13 @@ def _write_csv(path: Path, frame: pd.DataFrame) -> None:
 
 
 def _read_returns(path: Path) -> pd.DataFrame:
-    numbers = dict.fromkeys(("ret", "turnover", "net"), "float64")
-    returns = pd.read_csv(
-        path, converters={"portfolio": str}, dtype=numbers, float_precision="round_trip"
-    )
-    return returns.assign(
-        date=returns["date"].astype("datetime64[ns]"),
+    text = pd.read_csv(path, dtype=str, keep_default_na=False)
+    numbers = {name: [float(v or "nan") for v in text[name]] for name in ("ret", "turnover", "net")}
+    return text.assign(
+        date=text["date"].astype("datetime64[ns]"),
         # Without the apostrophe that keeps a spreadsheet from running a name as a formula.
-        portfolio=returns["portfolio"].astype(str).str.replace(r"^'(\s*[=+@-])", r"\1", regex=True),
+        portfolio=text["portfolio"].str.replace(r"^'(\s*[=+@-])", r"\1", regex=True),
+        **numbers,
     )
 
 

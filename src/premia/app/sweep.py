@@ -12,12 +12,13 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.core.plugins import Plugins
 from hydra.core.utils import configure_log
+from hydra.errors import HydraException
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 
 from premia.app import launchers, terminal, worker
 from premia.app.config import resolve
-from premia.app.job import Order, execute, record_failure
+from premia.app.job import Order, execute, record_failure, task_overrides
 from premia.app.run_folder import find_runs, lock
 from premia.core.errors import ConfigError, PremiaError
 
@@ -74,6 +75,10 @@ def run(session: Hydra, config: DictConfig, overrides: Sequence[str]) -> bool:
     with lock(folder):
         try:
             _sweep(session, config, task)
+        except (PremiaError, HydraException):
+            raise
+        except Exception as error:  # from the launcher or the sweeper: jobs catch their own
+            raise PremiaError(f"The sweep stopped. {worker.describe(error)}") from error
         finally:
             runs = find_runs([folder])
             if own := [run for run in runs if run.info.sweep == task.sweep]:
@@ -92,7 +97,7 @@ def _sweep(session: Hydra, config: DictConfig, task: Task) -> None:
         sweeper = Plugins.instance().instantiate_sweeper(
             hydra_context=context, task_function=task, config=config
         )
-        sweeper.sweep(list(config.hydra.overrides.task))
+        sweeper.sweep(task_overrides(config.hydra))
     callbacks.on_multirun_end(config=config, config_name=name)
 
 
