@@ -151,7 +151,10 @@ def test_industry_files(file, count, agriculture):
 def test_welch_goyal(file):
     path = SHARED / "welch_goyal" / file
     macro = read_macro([path], 0, Ledger())
-    raw = pd.read_csv(path, thousands=",") if "csv" in file else pd.read_excel(path)
+    if path.suffix == ".csv":
+        raw = pd.read_csv(path, thousands=",")
+    else:
+        raw = pd.read_excel(path, engine="openpyxl")
     months = (
         pd.to_datetime(raw["yyyymm"].astype(str), format="%Y%m").to_numpy().astype("datetime64[M]")
     )

@@ -184,7 +184,7 @@ def test_only_characteristics_become_predictors():
     frame = CLEAN.assign(**{name: rng.normal(size=len(CLEAN)) for name in predictors + others})
     frame = frame.assign(
         next_ret=CLEAN.groupby("asset")["ret"].shift(-1),
-        firm=CLEAN["asset"] * 7,
+        firm=CLEAN["asset"] * 70,
         obs=np.arange(len(CLEAN)),
         trend=CLEAN["date"].dt.month,
     )

@@ -154,7 +154,7 @@ def test_screens_come_before_ranks_and_keep_targets():
     rows = pd.DataFrame({"cap": raw.market_cap, "month": raw.month_of_row})
     breakpoint_ = rows["month"].map(rows[raw.nyse].groupby("month")["cap"].quantile(0.2))
     place = rows.groupby("month")["cap"].rank(ascending=False)
-    kept = ((rows["cap"] > breakpoint_) & (raw.price >= 5) & (place <= 25)).to_numpy()
+    kept = ((rows["cap"] >= breakpoint_) & (raw.price >= 5) & (place <= 25)).to_numpy()
     expected = raw.keep(kept)
     panel = prepare(raw, Rank(), SCREENS)
     np.testing.assert_array_equal(panel.realized, expected.target)

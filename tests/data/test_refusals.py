@@ -47,6 +47,10 @@ FAULTS = {
     "next_ret not led": (CLEAN.assign(next_ret=CLEAN["ret"]), "'next_ret', row 2", "copies"),
     "no returns": (CLEAN.drop(columns="ret"), "data.columns.ret", "market_cap"),
     "no assets": (CLEAN.drop(columns="asset"), "data.columns.asset", "data.layout"),
+    "row numbers as assets": (
+        CLEAN.rename(columns={"ret": "next_ret"}).assign(asset=CLEAN.index),
+        "data.columns.asset",
+    ),
     "one month": (CLEAN[:12], "too short"),
     "no rows": (CLEAN[:0], "no rows"),
     "two of a name": (pd.concat([CLEAN, CLEAN["bm"]], axis=1), "'bm'", "Rename"),
@@ -127,6 +131,27 @@ def test_total_or_excess_must_be_known(tmp_path):
 def test_monthly_series_must_fit_the_sample(key, frame, message):
     with pytest.raises(DataError, match=message):
         panel_from_frame(CLEAN, **{"factors": factor_frame(), key: frame})
+
+
+def test_a_second_factor_file_may_start_late_but_not_alone():
+    three = factor_frame()
+    five = three[15:].assign(rmw=0.01)
+    panel = panel_from_frame(CLEAN, factors=[five, three])
+    assert_same(panel, panel_from_frame(CLEAN, factors=three), but=["factors", "factor_names"])
+    assert np.isnan(panel.factors).sum(axis=0).tolist() == [0, 2]
+    for factors in ([five], [five[:5], three]):
+        with pytest.raises(DataError, match="does not cover"):
+            panel_from_frame(CLEAN, factors=factors)
+
+
+def test_returns_that_are_a_month_off():
+    frame, factors = clean_frame(months=60), factor_frame()
+    frame["ret"] += frame[["date"]].merge(factors, how="left")["mktrf"]
+    assert panel_from_frame(frame, factors=factors).n_months == 60
+    with pytest.raises(DataError, match=r"'ret'.*a month off.*month before"):
+        panel_from_frame(frame, factors=factors, columns={"next_ret": "ret"})
+    with pytest.raises(DataError, match="month after"):
+        panel_from_frame(frame.assign(date=frame["date"] - pd.offsets.MonthEnd()), factors=factors)
 
 
 def test_too_short_a_history(tmp_path):

@@ -9,6 +9,7 @@ from premia.core.component import File, Many, register
 from premia.core.panel import Panel
 from premia.core.source import Source
 from premia.data.options import Sample, Selection
+from premia.data.summary import noted
 
 if TYPE_CHECKING:
     from premia.data.reading.table import Table
@@ -84,6 +85,12 @@ class Gkx(_JoinedToCrsp):
     reserved: ClassVar[tuple[str, ...]] = ("prc", "shrout", "mve0")
 
     common_stock: bool = False  # the papers keep every share code
+
+    def load(self, seed: int) -> Panel:
+        lacking = (
+            "The papers' eight macro predictors are absent: give Welch and Goyal's data.macro."
+        )
+        return noted(super().load(seed), notes=[] if self.macro else [lacking])
 
     def roles(self, table: "Table") -> dict[str, str | None]:
         remedy = "Give Gu, Kelly and Xiu's datashare.csv as data.path."

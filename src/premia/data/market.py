@@ -113,8 +113,9 @@ class _Economy:
     def premium(self, month: int, ranks: Floats, industry: Ints) -> Floats:
         z = ranks * self.observed
         bends = z[:, BM] ** 2 - 1 / 3 - z[:, MOMENTUM] * (z[:, SIZE] + self.cycle[month] / 2)
-        premium: Floats = self.level[month] + self.industry_premium[industry]
-        return premium + z @ np.array(list(SLOPES.values())) + 0.012 * self.nonlinear * bends
+        linear = self.industry_premium[industry] + z @ np.array(list(SLOPES.values()))
+        premium: Floats = self.level[month] + linear + 0.012 * self.nonlinear * bends
+        return premium
 
     def surprise(self, month: int, ranks: Floats, industry: Ints, ivol: Floats) -> Floats:
         """Return less premium. Its cap is symmetric, so that its mean stays zero."""

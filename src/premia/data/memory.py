@@ -1,15 +1,22 @@
 """Refusing a panel that does not fit, before the system starts to swap."""
 
+from pathlib import Path
+
 import numpy as np
 
 from premia.core.arrays import Floats
 from premia.core.errors import DataError
 
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
 
 def require_memory(size: int, what: str) -> None:
     import psutil
 
-    if size > (free := psutil.virtual_memory().available):
+    free = psutil.virtual_memory().available
+    if _CONTAINER_LIMIT.is_file() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdecimal():
+        free = min(free, int(limit))
+    if size > free:
         raise _too_large(size, what, f"{free / 1e9:.1f} GB is free")
 
 

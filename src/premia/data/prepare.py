@@ -22,7 +22,8 @@ def prepare(raw: Panel, features: Features, universe: Universe) -> Panel:
     derive = not raw.names if features.price_signals is None else features.price_signals
     if features.interactions and not raw.macro_names:
         raise ConfigError("features.interactions needs macro series. Give them with data.macro.")
-    panel = replace(raw, x=np.require(raw.x, np.float32, "CW"), interactions=features.interactions)
+    x = np.require(raw.x, np.float32, ["C", "W"])
+    panel = replace(raw, x=x, interactions=features.interactions)
     panel = _with_history(panel, derive, features.max_return or np.inf)
     panel = _with_standardized_macro(panel)
     if derive:

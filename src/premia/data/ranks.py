@@ -52,4 +52,5 @@ def _keys(values: Floats) -> Ints:
     bits = values.view(np.int32)
     keys: Ints = (bits & _MISSING) * np.sign(bits)
     floor = -np.isnan(values).astype(np.int32) ^ ~_MISSING  # the largest integer, else the least
-    return np.maximum(keys, floor, out=keys)
+    np.maximum(keys, floor, out=keys)
+    return keys

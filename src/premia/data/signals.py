@@ -87,7 +87,8 @@ def market_model(panel: Panel, returns: Floats) -> tuple[Floats, Floats]:
     window: deque[tuple[Ints, Floats, float]] = deque()
 
     def tally(sign: int, assets: Ints, r: Floats, m: float) -> None:
-        for total, term in zip(sums, (1.0, m, m * m, r, r * m, r * r), strict=True):
+        terms: list[Floats | float] = [1.0, m, m * m, r, r * m, r * r]
+        for total, term in zip(sums, terms, strict=True):
             np.add.at(total, assets, sign * term)
 
     for month, (start, stop) in enumerate(pairwise(panel.offsets)):

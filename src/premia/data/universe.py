@@ -23,7 +23,7 @@ class Universe(Settings):
             _require(panel.nyse, "min_nyse_size", "exchange")
             passing = [_above_nyse_size(month, self.min_nyse_size) for month in panel.each_month()]
             yield (
-                f"not known to be above {self.min_nyse_size:.0%} of NYSE stocks in size",
+                f"not known to be as large as {self.min_nyse_size:.0%} of NYSE stocks",
                 np.concatenate(passing),
             )
         if self.min_price:
@@ -49,7 +49,7 @@ def _require(column: Floats | Mask | None, key: str, role: str) -> None:
 def _above_nyse_size(month: Panel, quantile: float) -> Mask:
     size = np.asarray(month.market_cap)
     reference = size[np.asarray(month.nyse) & ~np.isnan(size)]
-    passing: Mask = size > (np.quantile(reference, quantile) if len(reference) else np.inf)
+    passing: Mask = size >= (np.quantile(reference, quantile) if len(reference) else np.inf)
     return passing
 
 

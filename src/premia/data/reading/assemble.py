@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import Floats, Months
+from premia.core.arrays import Floats, Ints, Mask, Months
 from premia.core.errors import DataError
 from premia.core.factors import STYLES
 from premia.core.panel import Panel
 from premia.data.options import Sample, Selection
-from premia.data.reading import characteristics
+from premia.data.reading import characteristics, timing
 from premia.data.reading.columns import choose_characteristics
 from premia.data.reading.formats import Input
 from premia.data.reading.french import sic_industries
@@ -21,7 +21,6 @@ from premia.data.reading.rows import Rows
 from premia.data.reading.series import Monthly, read_factors, read_macro
 
 NYSE = ("1", "31", "n", "nyse", "true", "xnys", "new york stock exchange")
-_STALE_MONTHS = 12
 
 
 def within_dates(rows: Rows, sample: Sample) -> None:
@@ -30,9 +29,10 @@ def within_dates(rows: Rows, sample: Sample) -> None:
     rows.keep((rows["date"] >= first) & (rows["date"] <= last), "outside data.start to data.end")
 
 
-def among(column: pd.Categorical, names: Collection[str]) -> np.ndarray:
+def among(column: pd.Categorical, names: Collection[str]) -> Mask:
     """Whether each label is one of the lower-case `names`."""
-    return np.append(column.categories.astype(str).str.lower().isin(names), False)[column.codes]
+    listed = column.categories.astype(str).str.lower().isin(names)
+    return np.isin(column.codes, np.flatnonzero(listed))
 
 
 def assemble(
@@ -51,15 +51,16 @@ def assemble(
         rows["next_ret"] = rows.take("ret", rows.locate(rows, later=1))
     months = np.arange(rows["date"][0], rows["date"][-1] + 1)
     offsets = np.append(rows["date"].searchsorted(months), len(rows))
-    _require_monthly(rows, months, offsets)
+    timing.require_monthly(rows, months, offsets)
 
     series = read_factors([*sample.factors, *factors], sample.factor_units, rows.ledger)
     factor_names = tuple(name for name in series.series if name != "rf")
-    _require_cover(series, factor_names, rows, "next_ret")
+    timing.require_cover(series, factor_names, rows, "next_ret")
+    timing.require_aligned(series, rows, months, offsets)
     if total:
         _subtract_risk_free(rows, series, months, offsets)
     economy = read_macro([*sample.macro, *macro], sample.macro_lag, rows.ledger)
-    _require_current(economy, months)
+    timing.require_current(economy, months)
 
     assets = rows["asset"].remove_unused_categories()
     whole = pd.api.types.is_integer_dtype(assets.categories)
@@ -84,41 +85,7 @@ def assemble(
     )
 
 
-def _require_monthly(rows: Rows, months: Months, offsets: np.ndarray) -> None:
-    empty = np.diff(offsets) == 0
-    if 2 * empty.sum() > len(months):
-        raise rows.fault(
-            "date",
-            offsets[empty.argmax()] - 1,
-            f"no row follows in the next month, and {empty.sum()} of the months from {months[0]} "
-            f"to {months[-1]} have none. Give monthly data, or cut off stray dates with "
-            "data.start and data.end.",
-        )
-    if np.isnan(rows["next_ret"]).all():
-        raise DataError(
-            f"{rows.table.label}: the history is too short, for no asset has a return in the "
-            f"calendar month after any of its rows ({months[0]} to {months[-1]}). Give monthly "
-            "returns over a longer period."
-        )
-    rows.ledger.count("months with no rows", empty)
-
-
-def _require_cover(series: Monthly, names: Sequence[str], rows: Rows, role: str) -> None:
-    """Each series must be known in every month in which a return in `role` was earned."""
-    known = ~np.isnan(rows[role])
-    earned = pd.unique(rows["date"][known].view(np.int64)).view("M8[M]") + (role == "next_ret")
-    for name, lacking in zip(names, np.isnan(series.at(names, earned)).T, strict=True):
-        if lacking.any():
-            first, last = series.span(name)
-            raise DataError(
-                f"{series.labels[name]} does not cover the sample: its column {name!r} runs from "
-                f"{first} to {last} and lacks {lacking.sum()} of the months in which "
-                f"{rows.table.label} has returns, such as {earned[lacking][0]}. Give a fuller "
-                "file in data.factors, or shorten the sample with data.start and data.end."
-            )
-
-
-def _subtract_risk_free(rows: Rows, series: Monthly, months: Months, offsets: np.ndarray) -> None:
+def _subtract_risk_free(rows: Rows, series: Monthly, months: Months, offsets: Ints) -> None:
     if "rf" not in series.series:
         raise DataError(
             f"The returns in {rows.table.label} are total, but no file in data.factors has a "
@@ -126,20 +93,9 @@ def _subtract_risk_free(rows: Rows, series: Monthly, months: Months, offsets: np
         )
     for role, earned in (("ret", months), ("next_ret", months + 1)):
         if role in rows:
-            _require_cover(series, ["rf"], rows, role)
+            timing.require_cover(series, ["rf"], rows, role)
             rows[role] = rows[role] - np.repeat(series.at(["rf"], earned)[:, 0], np.diff(offsets))
     rows.ledger.notes.append("Total returns became excess, less the RF of the month earned.")
-
-
-def _require_current(macro: Monthly, months: Months) -> None:
-    for name, label in macro.labels.items():
-        first, last = macro.span(name)
-        if first > months[-1] or last + _STALE_MONTHS < months[-1]:
-            raise DataError(
-                f"{label} does not cover the sample: its series {name!r} runs from {first} to "
-                f"{last}, and the sample from {months[0]} to {months[-1]}. Give a newer file in "
-                "data.macro, drop that column, or shorten the sample with data.end."
-            )
 
 
 def _positive(rows: Rows, role: str) -> Floats | None:
@@ -149,7 +105,7 @@ def _positive(rows: Rows, role: str) -> Floats | None:
     return np.where(rows[role] > 0, rows[role], np.nan) if (rows[role] > 0).any() else None
 
 
-def _on_nyse(rows: Rows) -> np.ndarray | None:
+def _on_nyse(rows: Rows) -> Mask | None:
     if "exchange" not in rows:
         return None
     if (nyse := among(rows["exchange"], NYSE)).any():
@@ -195,8 +151,8 @@ def with_characteristics(
     panel = with_industries(panel, rows, selection.industries)
     names = choose_characteristics(rows, selection.characteristics, selection.exclude, reserved)
     x = characteristics.load_matrix(rows, names)
-    chosen = selection.characteristics is not None
-    useless = characteristics.useless_columns(rows, x, panel.offsets, chosen)
+    vouched = np.isin(names, list(rows.names.values())) | (selection.characteristics is not None)
+    useless = characteristics.useless_columns(rows, x, panel.offsets, vouched)
     roles = rows.ledger.roles
     for column, name in enumerate(names):
         if column in useless:

@@ -1,5 +1,7 @@
 """Reading cells as numbers or as labels."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,7 +10,7 @@ import pyarrow.compute as pc
 from premia.core.arrays import Floats
 from premia.data.reading.table import Table
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 _MISSING = r"^(|-|na|n/a|#n/a|<na>|nan|null|none|\.[a-z]?)$"
 _LETTER_CODE = r"^[a-z]$"
@@ -38,13 +40,13 @@ def _tidy(cells: Cells, missing: str = _MISSING) -> Cells:
 
 
 def holds_numbers(cells: Cells) -> bool:
-    """Whether this is a column of numbers, although some of its cells may be faulty."""
+    """Whether this is a column of numbers, although most of its cells may be faulty."""
     cells = decoded(cells)
     if not _is_text(cells):
         return _is_numeric(cells)
     text = _tidy(cells).drop_null()
     numeric = pc.sum(pc.match_substring_regex(text, _NUMBER_LIKE), min_count=0).as_py()
-    return bool(2 * numeric >= len(text))
+    return bool(10 * numeric >= len(text))
 
 
 def numbers(table: Table, name: str, cells: Cells, start: int = 0, coded: bool = False) -> Floats:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from premia.core.arrays import Floats, Ints
+from premia.core.arrays import Floats, Ints, Mask
 from premia.data.memory import empty_matrix
 from premia.data.ranks import scaled_ranks
 from premia.data.reading.cells import numbers
@@ -20,6 +20,7 @@ _CHUNK = 8192
 
 def load_matrix(rows: Rows, names: list[str]) -> Floats:
     """The named columns in the order of `rows`. The file is never held whole."""
+    pa.default_memory_pool().release_unused()  # Arrow still holds the room of the key columns
     x = empty_matrix(len(rows), len(names), rows.table.label)
     if not names:
         return x
@@ -40,6 +41,7 @@ def load_matrix(rows: Rows, names: list[str]) -> Floats:
         x[places[wanted]] = block.T if len(wanted) == len(batch) else block.T[wanted]
 
     thread_map(fill, _numbered(rows.table.batches(names)))
+    pa.default_memory_pool().release_unused()
     return x
 
 
@@ -56,8 +58,8 @@ def sample_months(offsets: Ints) -> list[slice]:
     return months[:: max(min(offsets[-1] // _SAMPLE_ROWS, len(months) // 24), 1)]
 
 
-def useless_columns(rows: Rows, x: Floats, offsets: Ints, chosen: bool) -> dict[int, str]:
-    """Columns that cannot tell assets apart, or (unless `chosen` by name) that only number them."""
+def useless_columns(rows: Rows, x: Floats, offsets: Ints, vouched: Mask) -> dict[int, str]:
+    """Columns that cannot tell assets apart, or (unless `vouched` for) that only number them."""
     sample = sample_months(offsets)
     varies = np.any([np.fmax.reduce(x[m]) > np.fmin.reduce(x[m]) for m in sample], axis=0)
     starts = np.unique(offsets)[:-1]
@@ -72,7 +74,7 @@ def useless_columns(rows: Rows, x: Floats, offsets: Ints, chosen: bool) -> dict[
             reasons[column] = "the same for all assets in a month (see data.macro_columns)"
     largest = np.sort(x[max(sample, key=lambda month: month.stop - month.start)], axis=0)
     counts = (largest == largest.round()).all(axis=0) & (largest[1:] > largest[:-1]).all(axis=0)
-    for column in np.flatnonzero(counts & varies & (not chosen)).tolist():
+    for column in np.flatnonzero(counts & varies & ~vouched).tolist():
         if reason := _numbering(rows, x[:, column].copy()):
             reasons[column] = reason
     return reasons
@@ -86,7 +88,8 @@ def _numbering(rows: Rows, values: Floats) -> str | None:
     assets = rows["asset"].codes
     of_asset = np.empty(assets.max() + 1, values.dtype)
     of_asset[assets] = values
-    return "an identifier" if (of_asset[assets] == values).all() else None
+    fixed = (of_asset[assets] == values).all()
+    return "an identifier" if fixed and values.min() >= 1000 else None  # a rank starts lower
 
 
 def without_columns(x: Floats, dropped: list[int]) -> Floats:

@@ -41,8 +41,8 @@ def read_crsp(table: Table, missing_delisting_return: float | None) -> Rows:
         **{flag: table.find(flag) for flag in _COMMON_STOCK},
     }
     rows = read_rows(table, names, labelled=_COMMON_STOCK, coded=("ret", "delisting_return", "sic"))
-    _drop_repeats(rows)
-    rows.sort()
+    # CRSP's exports repeat a row for each distribution in its month.
+    rows.sort(repeatable=("ret", "price", "market_cap", "delisting_return"))
     to_decimal(rows)
     if "market_cap" in rows:
         rows["market_cap"] = rows["market_cap"] / 1000
@@ -56,18 +56,6 @@ def read_crsp(table: Table, missing_delisting_return: float | None) -> Rows:
     elif not ciz:
         rows.ledger.notes.append(f"{table.label} has no dlret, so delisting returns are left out.")
     return rows
-
-
-def _drop_repeats(rows: Rows) -> None:
-    """CRSP's exports repeat a row for each distribution in its month."""
-    repeat = np.ones(len(rows), bool)
-    repeat[0] = False
-    repeat[1:] &= np.diff(rows["asset"].codes) == 0
-    for role in ("date", "ret", "price", "market_cap", "delisting_return"):
-        if role in rows:
-            later, earlier = rows[role][1:], rows[role][:-1]
-            repeat[1:] &= (later == earlier) | (np.isnan(later) & np.isnan(earlier))
-    rows.keep(~repeat, "repeating the row above in CRSP")
 
 
 def _compound_delisting(rows: Rows, missing_return: float | None) -> None:

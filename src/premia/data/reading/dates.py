@@ -10,15 +10,15 @@ from premia.core.arrays import Months
 from premia.data.reading.cells import decoded, labels
 from premia.data.reading.table import Table
 
-DATE_NAMES = ("date", "eom", "yyyymm", "mthcaldt", "caldt", "dates", "yearmonth", "year_month")
-DATE_NAMES += ("month", "ym", "mdate", "period", "time", "observation_date")
-
+DATE_NAMES = (
+    *("date", "eom", "yyyymm", "mthcaldt", "caldt", "dates", "yearmonth", "year_month"),
+    *("month", "ym", "mdate", "period", "time", "observation_date"),
+)
 # Tried on text whose separators have become single spaces.
-_FORMATS = ("%Y %m %d", "%Y %m", "%d %m %Y", "%m %d %Y", "%m %Y")
-_FORMATS += tuple(
-    form.replace("%b", month)
-    for form in ("%d %b %Y", "%d%b%Y", "%b %d %Y", "%b %Y", "%b%Y", "%Y %b")
-    for month in ("%b", "%B")
+_NAMED = ("%d %b %Y", "%d%b%Y", "%b %d %Y", "%b %Y", "%b%Y", "%Y %b")
+_FORMATS = (
+    *("%Y %m %d", "%Y %m", "%d %m %Y", "%m %d %Y", "%m %Y"),
+    *(form.replace("%b", month) for form in _NAMED for month in ("%b", "%B")),
 )
 
 
@@ -52,10 +52,11 @@ def months(table: Table, name: str, cells: pa.Array, date_format: str | None = N
         if not np.isnat(other).any() and (other != best).any():
             raise fault(
                 int((other != best).argmax()),
-                "is ambiguous: the day or the month could come first. Say which, with "
-                "\"data.date_format='%d/%m/%Y'\" or \"data.date_format='%m/%d/%Y'\".",
+                "is ambiguous: the day or the month could come first. Write dates as 2001-12-31, "
+                "or give data.path's form: \"data.date_format='%d/%m/%Y'\" or '%m/%d/%Y'.",
             )
-    return np.append(best, np.datetime64("NaT", "M"))[column.codes]
+    dates: Months = np.append(best, np.datetime64("NaT", "M"))[column.codes]
+    return dates
 
 
 def _readings(text: pd.Series) -> list[Months]:

@@ -7,10 +7,12 @@ import zipfile
 from http.client import HTTPException
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from premia.core.arrays import Floats
 from premia.core.errors import DataError
 from premia.data.reading.formats import Input, grid_table, read_grid
 from premia.data.reading.table import Table
@@ -39,7 +41,7 @@ def monthly_blocks(source: Input) -> dict[str, Table]:
     return blocks
 
 
-def sic_industries(sic: np.ndarray, path: Path) -> pd.Categorical:
+def sic_industries(sic: Floats, path: Path) -> "pd.Categorical[Any]":
     """The industry of each four-digit SIC code, by a file such as Siccodes48.txt.
 
     As in French's portfolios, a code that no range lists belongs to "Other".
@@ -60,7 +62,7 @@ def sic_industries(sic: np.ndarray, path: Path) -> pd.Categorical:
         industry_of[industry_of < 0] = names.index("Other")
     valid = (sic > 0) & (sic < 10_000)
     codes = np.where(valid, industry_of[np.where(valid, sic, 0).astype(int)], -1)
-    return pd.Categorical.from_codes(codes, pd.Index(names))
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype=object))
 
 
 def download(name: str, url: str, folder: Path) -> Path:

@@ -62,7 +62,7 @@ def _long_rows(table: Table, layout: Layout) -> Rows:
         free = (name for name in map(table.find, aliases) if name and name not in claimed)
         if name := given.get(role) or next(free, None):
             names[role] = name
-    if "ret" in given and "next_ret" not in given:
+    if "ret" in given and "next_ret" not in given:  # the user's word outranks a usual name
         names.pop("next_ret", None)
     if "industry" in given and (
         layout.industries or plain(given["industry"]) in _USUAL_NAMES["sic"]

@@ -49,14 +49,22 @@ class Rows:
             self.ledger.count(f"rows dropped, {otherwise}", ~kept)
             self._select(kept)
 
-    def sort(self) -> None:
-        """Order by month and asset, and refuse an asset that occurs twice in a month."""
+    def sort(self, repeatable: Collection[str] = ()) -> None:
+        """Order by month and asset, and refuse an asset that occurs twice in a month.
+
+        If roles are given as `repeatable`, a second row that agrees in them is dropped instead.
+        """
         keys = _keys(self["date"], self["asset"].codes)
         if (keys[1:] > keys[:-1]).all():
             return
         order = np.argsort(keys, kind="stable")
         self._select(order)
         repeats = np.flatnonzero(np.diff(keys[order]) == 0)
+        if len(repeats) and repeatable:
+            values = np.column_stack([self[role] for role in repeatable if role in self])
+            if np.array_equal(values[repeats], values[repeats + 1], equal_nan=True):
+                self.keep(~np.isin(np.arange(len(self)), repeats + 1), "repeating another row")
+                return
         if len(repeats):
             first = self["row"][repeats[0]] + self.table.first_row
             raise self.fault(

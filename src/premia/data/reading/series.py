@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import Ints, Months
+from premia.core.arrays import Floats, Ints, Months
 from premia.core.errors import DataError
 from premia.data.options import Units
 from premia.data.reading.cells import holds_numbers, numbers
@@ -16,6 +16,7 @@ from premia.data.reading.french import monthly_blocks
 from premia.data.reading.table import Table, plain
 from premia.data.summary import Ledger
 
+SHARED = ("mkt", "rf")  # the same in every file, so one may fill another's gaps
 _FACTOR_NAMES = dict.fromkeys(("mkt_rf", "mktrf", "mkt_excess", "rm_rf", "rmrf", "market"), "mkt")
 _FACTOR_NAMES |= {"umd": "mom", "wml": "mom", "risk_free": "rf", "rfree": "rf", "r_f": "rf"}
 _WELCH_GOYAL = ("index", "d12", "e12", "b/m", "ntis", "tbl", "lty", "aaa", "baa", "svar")
@@ -25,15 +26,17 @@ class Monthly:
     """Series by calendar month, gathered from several files. The first to give a name wins."""
 
     def __init__(self) -> None:
-        self.series: dict[str, pd.Series] = {}  # indexed by months since 1970, without gaps' NaN
+        self.series: dict[str, pd.Series] = {}  # known values, by months since 1970
         self.labels: dict[str, str] = {}
 
     def add(self, frame: pd.DataFrame, label: str) -> None:
         for name, values in frame.items():
-            if name not in self.series and values.notna().any():
+            if name in SHARED and name in self.series:
+                self.series[str(name)] = self.series[str(name)].combine_first(values.dropna())
+            elif name not in self.series and values.notna().any():
                 self.series[str(name)], self.labels[str(name)] = values.dropna(), label
 
-    def at(self, names: Sequence[str], months: Months) -> np.ndarray:
+    def at(self, names: Sequence[str], months: Months) -> Floats:
         """Months x names; NaN where a series has no value."""
         columns = [self.series[name].reindex(months.view(np.int64)) for name in names]
         return np.array(columns, np.float64).reshape(len(names), len(months)).T.copy()
