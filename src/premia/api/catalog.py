@@ -24,7 +24,8 @@ def load_builtins() -> None:
     """Import the modules that register premia's own components. None imports anything heavy."""
     importlib.import_module("premia.backtest.windows")
     for name in _PACKAGES:
-        _import_modules(f"premia.{name}")
+        for module in _modules(f"premia.{name}"):
+            importlib.import_module(f"premia.{name}.{module}")
 
 
 def build(group: str, spec: Spec) -> Any:
@@ -38,8 +39,11 @@ def build(group: str, spec: Spec) -> Any:
     settings = dict(settings)
     name = str(settings.pop("name"))
     load_builtins()
-    if name not in REGISTRY[group]:
-        _import_modules("premia.plugins")
+    if name not in REGISTRY[group] and name in _modules("premia.plugins"):
+        try:
+            importlib.import_module(f"premia.plugins.{name}")
+        except Exception as error:
+            raise ConfigError(f"The plugin {name}.py is broken: {error!r}") from error
     if name not in REGISTRY[group]:
         raise ConfigError(f"There is no {group}={name}. {suggestion(name, REGISTRY[group])}")
     prefix = f"strategy.{name}" if group == "strategy" else group
@@ -73,7 +77,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Did you mean {close[0]}?" if close else f"Known: {', '.join(known) or 'none'}."
 
 
-def _import_modules(package: str) -> None:
-    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-        if not module.name.startswith("_"):
-            importlib.import_module(f"{package}.{module.name}")
+def _modules(package: str) -> list[str]:
+    found = pkgutil.iter_modules(importlib.import_module(package).__path__)
+    return [module.name for module in found if not module.name.startswith("_")]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import site
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
@@ -44,7 +45,8 @@ def reads_files(value: Any) -> bool:
 def library_digest() -> str:
     """Of premia's estimation code and the versions of everything installed."""
     sources = [p for p in PACKAGE.rglob("*.py") if p.relative_to(PACKAGE).parts[0] not in _SHELL]
-    installed = {path.name for folder in sys.path for path in Path(folder).glob("*.dist-info")}
+    folders = map(Path, [*site.getsitepackages(), site.getusersitepackages()])
+    installed = {path.name for folder in folders for path in folder.glob("*.dist-info")}
     return digest(sorted(sources), sorted(installed), sys.version)
 
 
