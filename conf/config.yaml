@@ -17,7 +17,6 @@ defaults:
   - study: null
   - experiment: null
   - override hydra/output: premia
-  - override hydra/help: premia
   - override hydra/hydra_logging: premia
   - override hydra/job_logging: none
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from premia.app import cli
+from premia.app import command
 from premia.app.discovery import load_plugins
 from premia.app.run_folder import open_run
 
@@ -76,13 +76,13 @@ def premia(project, monkeypatch, capfd):
     def run(*arguments, base=(*SMALL, "tracker=none"), prefix=None, env=None):
         arguments = [*base, *map(str, arguments)]
         if prefix is not None:
-            command = [*prefix, sys.executable, "-m", "premia.app", *arguments]
+            line = [*prefix, sys.executable, "-m", "premia.app", *arguments]
             environment = {**os.environ, **(env or {})}
-            done = subprocess.run(command, capture_output=True, text=True, env=environment)
+            done = subprocess.run(line, capture_output=True, text=True, env=environment)
             return Ended(done.returncode, done.stdout, done.stderr)
         monkeypatch.setattr(sys, "argv", ["premia", *arguments])
         try:
-            cli.main()
+            command.run()
             code = 0
         except SystemExit as stop:
             code = stop.code

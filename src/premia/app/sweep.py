@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hydra._internal.callbacks import Callbacks
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
@@ -47,6 +48,11 @@ def parse(overrides: Sequence[str]) -> list[Override]:
     return OverridesParser.create().parse_overrides(list(overrides))
 
 
+def check_overrides(overrides: Sequence[str], mode: RunMode) -> None:
+    """Refuse a sweep without `-m`, and a sweep over Hydra's own keys."""
+    ConfigLoaderImpl.validate_sweep_overrides_legal(parse(overrides), mode, from_shell=True)
+
+
 def first_job(session: Hydra, name: str, overrides: Sequence[str]) -> DictConfig:
     """The config with each swept key at its first value.
 
@@ -63,9 +69,7 @@ def first_job(session: Hydra, name: str, overrides: Sequence[str]) -> DictConfig
 def run(session: Hydra, config: DictConfig, overrides: Sequence[str]) -> bool:
     """Run every job and list the outcomes. True if all finished."""
     parsed, name = parse(overrides), config.hydra.job.config_name
-    session.config_loader.validate_sweep_overrides_legal(  # type: ignore[attr-defined]
-        parsed, RunMode.MULTIRUN, from_shell=True
-    )
+    check_overrides(overrides, RunMode.MULTIRUN)
     _refuse_nested_sweeps(session, name, parsed)
     config.hydra.overrides.task = [o.input_line for o in parsed if not o.is_hydra_override()]
     folder = Path(config.hydra.sweep.dir).expanduser().resolve()  # workers may start elsewhere
