@@ -216,7 +216,7 @@ def test_wide_returns_and_prices_equal_the_long_table(tmp_path):
     prices.iloc[4, 0] = wide.iloc[4:6, 0] = np.nan  # one missing price costs two returns
     long = wide.stack().dropna().rename_axis(["date", "asset"]).to_frame("ret")
     expected = panel_from_frame(long, returns="excess")
-    wide.to_csv(tmp_path / "returns.csv")
+    wide.assign(Year=wide.index.year, remark="checked").to_csv(tmp_path / "returns.csv")
     prices.to_csv(tmp_path / "prices.csv")
     assert_same(load(tmp_path / "returns.csv", layout="wide_returns"), expected)
     assert_same(load(tmp_path / "prices.csv", layout="wide_prices"), expected, but=["price"])

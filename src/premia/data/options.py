@@ -20,6 +20,7 @@ def _year_or_month(value: Any) -> str:
 
 
 Month = Annotated[str, BeforeValidator(_year_or_month)]
+Files = Annotated[Many[File], BeforeValidator(lambda paths: () if paths is None else paths)]
 Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
@@ -28,9 +29,9 @@ class Sample(Settings):
 
     start: Month | None = None
     end: Month | None = None
-    factors: Many[File] = ()
+    factors: Files = ()
     factor_units: Units | None = None
-    macro: Many[File] = ()
+    macro: Files = ()
     macro_lag: int = Field(0, ge=0)
 
     def dates(self) -> tuple[np.datetime64, np.datetime64]:

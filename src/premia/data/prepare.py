@@ -50,8 +50,9 @@ def _with_history(panel: Panel, derive: bool, max_return: float) -> Panel:
     signals = {name: values for name, values in signals.items() if name not in taken}
     columns = [panel.x, *(values[:, None] for values in signals.values())]
     x = np.concatenate(columns, axis=1, dtype=np.float32)
-    panel = replace(panel, x=x, names=(*panel.names, *signals))
-    return noted(panel, notes=[f"Derived from prices and returns: {', '.join(signals)}."])
+    roles = panel.summary.roles | {", ".join(signals): "price signals, derived"}
+    summary = replace(panel.summary, roles=roles)
+    return replace(panel, x=x, names=(*panel.names, *signals), summary=summary)
 
 
 def _with_standardized_macro(panel: Panel) -> Panel:
@@ -135,7 +136,7 @@ def _with_training_targets(panel: Panel, features: Features) -> Panel:
 def _extreme_note(panel: Panel, extreme: Mask, features: Features) -> str:
     row = np.nanargmax(panel.target)
     return (
-        f"Extreme returns: {extreme.sum()} above {features.max_return:.0%} (features.max_return), "
+        f"Extreme returns: {extreme.sum()} above {features.max_return:,.0%} (features.max_return), "
         f"the largest {panel.target[row]:,.0f}x for asset {panel.asset_names[panel.asset[row]]} in "
         f"{panel.months[panel.month_of_row[row]] + 1}. Models do not learn from them, but "
         "portfolio returns and scores count them in full. If they are errors, mend the file."

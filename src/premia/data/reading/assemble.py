@@ -95,7 +95,9 @@ def _subtract_risk_free(rows: Rows, series: Monthly, months: Months, offsets: In
         if role in rows:
             timing.require_cover(series, ["rf"], rows, role)
             rows[role] = rows[role] - np.repeat(series.at(["rf"], earned)[:, 0], np.diff(offsets))
-    rows.ledger.notes.append("Total returns became excess, less the RF of the month earned.")
+    rows.ledger.roles[f"rf ({series.labels['rf']})"] = (
+        "subtracted from the total return of its month"
+    )
 
 
 def _positive(rows: Rows, role: str) -> Floats | None:

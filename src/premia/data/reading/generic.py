@@ -64,9 +64,8 @@ def _long_rows(table: Table, layout: Layout) -> Rows:
             names[role] = name
     if "ret" in given and "next_ret" not in given:  # the user's word outranks a usual name
         names.pop("next_ret", None)
-    if "industry" in given and (
-        layout.industries or plain(given["industry"]) in _USUAL_NAMES["sic"]
-    ):
+    is_sic = plain(given.get("industry", "")) in _USUAL_NAMES["sic"]
+    if "industry" in names and (is_sic or (layout.industries and "sic" not in names)):
         names["sic"] = names.pop("industry")
 
     wide = " For a table with a column for each asset, set data.layout=wide_returns or wide_prices."
@@ -89,7 +88,12 @@ def _long_rows(table: Table, layout: Layout) -> Rows:
         )
     series = named(table, layout.macro_columns, "macro_columns")
     names |= {f"macro series {name}": name for name in series}
-    return read_rows(table, names, date_format=layout.date_format)
+    rows = read_rows(table, names, date_format=layout.date_format, coded=["sic"])
+    if table.find("dlret"):
+        rows.ledger.notes.append(
+            "The delisting returns in dlret are not used; data=crsp uses them."
+        )
+    return rows
 
 
 def _wide_rows(table: Table, layout: Layout) -> Rows:

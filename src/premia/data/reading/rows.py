@@ -15,6 +15,7 @@ from premia.data.reading.table import Table
 from premia.data.summary import Ledger
 
 _LABELS = ("asset", "exchange", "industry")
+_MEANINGS = {"ret": "return of the date's month", "next_ret": "return of the month after"}
 
 
 @dataclass
@@ -136,7 +137,7 @@ def read_rows(
             rows.ledger.count(f"infinite values of {name} read as missing", np.isinf(values))
             values[np.isinf(values)] = np.nan
             rows[role] = values
-        rows.ledger.roles[name] = role.replace("_", " ")
+        rows.ledger.roles[name] = _MEANINGS.get(role, role.replace("_", " "))
 
     lacking = {"date": np.isnat(rows["date"]), "asset": rows["asset"].isna()}
     blank = lacking["date"] & lacking["asset"]

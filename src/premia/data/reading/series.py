@@ -93,7 +93,7 @@ def read_factors(sources: Sequence[Input], units: Units | None, ledger: Ledger) 
                 f"{table.label}, column 'rf', averages {frame['rf'].mean():.1%} a month, which "
                 "looks like a yearly rate. Give the return of one month."
             )
-        ledger.notes.append(f"Factors from {table.label}, in {found}: {', '.join(frame.columns)}.")
+        ledger.roles[f"{', '.join(frame.columns)} ({table.label})"] = f"factors, in {found}"
         factors.add(frame, table.label)
     return factors
 
@@ -124,7 +124,7 @@ def read_macro(sources: Sequence[Input], lag: int, ledger: Ledger) -> Monthly:
             frame = _welch_goyal(read_monthly(table, raw)[0].set_axis(list(_WELCH_GOYAL), axis=1))
         else:
             frame, _ = read_monthly(table)
-        ledger.notes.append(f"Macro series from {table.label}: {', '.join(frame.columns)}.")
+        ledger.roles[f"{', '.join(frame.columns)} ({table.label})"] = "macro series"
         macro.add(frame.set_axis(frame.index + lag), table.label)
     return macro
 

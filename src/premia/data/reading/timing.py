@@ -46,7 +46,7 @@ def require_cover(series: Monthly, names: Sequence[str], rows: Rows, role: str) 
     for name, lacking in zip(names, np.isnan(series.at(names, earned)).T, strict=True):
         first, last = series.span(name)
         if name not in SHARED and "mkt" in names and earned[0] < first <= earned[-1]:
-            rows.ledger.notes.append(f"The factor {name} starts in {first}, within the sample.")
+            rows.ledger.count(f"months before the factor {name} starts, in {first}", earned < first)
             lacking = lacking & (earned >= first)
         if lacking.any():
             raise DataError(

@@ -14,7 +14,7 @@ from premia.data.reading.french import monthly_blocks
 from premia.data.reading.returns import to_decimal
 from premia.data.reading.rows import Rows
 from premia.data.reading.series import read_monthly
-from premia.data.reading.table import Table
+from premia.data.reading.table import Table, plain
 
 
 def wide_rows(
@@ -26,6 +26,7 @@ def wide_rows(
 ) -> Rows:
     """A sorted row for each filled cell, whose value takes the given role."""
     assets = [name for name in table.names if name not in exclude and not is_row_index(name)]
+    assets = [name for name in assets if plain(name) not in ("year", "month", "yyyymm")]
     assets = [name for name in assets if holds_numbers(table.head[name])]
     frame, positions = read_monthly(table, assets, date_format, date)
     row, column = np.nonzero(frame.notna().to_numpy())
