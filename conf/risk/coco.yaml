@@ -6,7 +6,7 @@ validation: 1  # months after those, held out only if there is a list to search
 kernel: cosine  # or gaussian, laplace, inverse_multiquadric
 bandwidth: [1.0]  # of the other three kernels, on the scale of the weights below
 rank: [40]  # m, the number of factors; capped at the kernel's rank
-tolerance: 0.0  # stop short of the rank once the features miss only this share of the trace
+tolerance: 0.0  # stop short of the rank at this share of the trace that the market factor leaves
 basis: auto  # eigenvectors for the cosine kernel; pivots forces pivoted Cholesky, as the others use
 idiosyncratic: isotropic  # isotropic: one variance for all assets; kernel: a function of the covariates
 idiosyncratic_rank: 10  # features of the kernel variance

@@ -180,7 +180,8 @@ def test_a_stalled_solve_is_handed_over_and_a_failed_one_is_an_error(monkeypatch
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_features_reproduce_the_kernel_matrix_up_to_their_stated_gap(kernel):
     panel = replace(simulate(4, 12, (8, 9), industries=2, macro=1, missing=0), interactions=True)
-    phi = fit(panel, kernel=kernel, rank=6, bandwidth=0.7, macro_weight=0.1).training.phi
+    keys = {"kernel": kernel, "bandwidth": 0.7, "macro_weight": 0.1}
+    phi = fit(panel, rank=6, **keys).training.phi
     scale = phi.covariates
     weights = [1, *[scale.characteristics] * 3, *[scale.industries] * 2, scale.macro]
     weights += [scale.macro * scale.characteristics] * 3
@@ -192,10 +193,15 @@ def test_features_reproduce_the_kernel_matrix_up_to_their_stated_gap(kernel):
         "laplace": 1 + np.exp(-distance),
         "inverse_multiquadric": 1 + 1 / np.sqrt(1 + distance**2),
     }[kernel]
-    orthonormal = np.vstack([phi(month) for month in panel.each_month()]) / np.sqrt(phi.norms)
-    remainder = matrix - orthonormal @ orthonormal.T
+
+    def left_by(features):
+        rows = np.vstack([features(month) for month in panel.each_month()])
+        return matrix - rows / features.norms @ rows.T
+
+    remainder = left_by(phi)
+    market = fit(panel, rank=1 if kernel == "cosine" else 2, **keys).training.phi
     assert np.linalg.eigvalsh(remainder).min() > -1e-5
-    assert remainder.trace() / len(z) == pytest.approx(phi.gap, rel=1e-4)
+    assert remainder.trace() / left_by(market).trace() == pytest.approx(phi.gap, rel=1e-4)
     if kernel == "cosine":  # no six features do better
         assert remainder.trace() == pytest.approx(np.linalg.eigvalsh(matrix)[:-6].sum(), rel=1e-4)
 
@@ -212,11 +218,11 @@ def test_pivots_are_lapacks():
 @pytest.mark.parametrize("keys", [{}, {"basis": "pivots"}, {"kernel": "gaussian"}])
 def test_the_trace_tolerance_takes_as_few_features_as_meet_it(keys):
     panel = simulate(5, width=12)
-    summary = fit(panel, tolerance=0.02, **keys).summary()
-    assert summary["trace_gap"] <= 0.02
+    summary = fit(panel, tolerance=0.3, **keys).summary()
+    assert summary["trace_gap"] <= 0.3
     assert "warning" not in summary
-    short = fit(panel, tolerance=0.02, rank=summary["rank"] - 1, **keys).summary()
-    assert short["trace_gap"] > 0.02
+    short = fit(panel, tolerance=0.3, rank=summary["rank"] - 1, **keys).summary()
+    assert short["trace_gap"] > 0.3
     assert "raise the rank" in short["warning"]
 
 

@@ -48,7 +48,7 @@ def covariance_scores(step: Step) -> Mapping[str, ArrayLike] | None:
         "total_r2": 1 - np.sum((x - exposures @ factors) ** 2) / (x @ x) if x.any() else np.nan,
         "explained_variance": (np.sum(risk.loadings**2) + residual_variance)
         / risk.variance().sum(),
-        "predicted_sharpe": np.sqrt(max(cmve @ forecast.mean, 0)),
+        "predicted_sharpe": np.sqrt(np.abs(cmve @ forecast.mean)),
         "cmve": cmve @ returns,
         "equal_weight": returns.mean(),
         "equal_weight_variance": forecast.risk.quad(np.full(month.n_rows, 1 / month.n_rows)),

@@ -102,7 +102,8 @@ def _table(columns: Mapping[str, dict[str, float]]) -> Table:
 
 def _displayed(statistics: pd.DataFrame) -> pd.DataFrame:
     """From the first full rolling window, before which an expanding statistic is mostly noise."""
-    return statistics.iloc[ROLLING_MONTHS - 1 :] * [STATISTICS[name][1] for name in statistics]
+    scales = [STATISTICS[name][1] for name in statistics.columns]
+    return statistics.iloc[ROLLING_MONTHS - 1 :].mul(scales)
 
 
 def _fit_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:

@@ -39,9 +39,8 @@ class Training:
         psi = None if isotropic else learn_features(settings, train, settings.idiosyncratic_rank)
         sample = _sample(train, phi, psi)
         # A new industry's premium would be its last few returns, with too small an error.
-        lasting = sample.effective_months() >= min(
-            LEAST_MONTHS, np.count_nonzero(sample.counts) / 8
-        )
+        needed = min(LEAST_MONTHS, np.count_nonzero(sample.counts) / 8)
+        lasting = sample.effective_months() >= needed
         lasting[0] = True
         if lasting.all():
             return cls(phi, psi, sample)
@@ -64,17 +63,18 @@ class Training:
             raise FitError("COCO needs returns that vary, but those of a training window are zero.")
         loss = self.sample.loss(weights)
         solver = Solver(loss, candidates[0].solver)
-        least = LEAST_VARIANCE * variance
+        floor = LEAST_VARIANCE * variance
         if self.psi is not None:
-            typical = self._isotropic_variance(weights, least, candidates[0].solver)
+            isotropic = self._isotropic_variance(weights, floor, candidates[0].solver)
         for settings in candidates:
             penalty = variance * self.penalty(settings.lambda_sy[0], settings.lambda_id[0])
-            floor = least if self.psi is None else settings.idiosyncratic_floor[0] * typical
+            if self.psi is not None:
+                floor = settings.idiosyncratic_floor[0] * isotropic
             yield CocoFit.of(settings, self, loss, penalty, solver.minimise(penalty, floor))
 
-    def _isotropic_variance(self, weights: Floats, least: float, solver: SolverName) -> float:
+    def _isotropic_variance(self, weights: Floats, floor: float, solver: SolverName) -> float:
         loss = Sample.isotropic(self.sample.products, self.sample.counts).loss(weights)
-        return float(Solver(loss, solver).minimise(np.zeros_like(loss.gradient), least).theta[-1])
+        return float(Solver(loss, solver).minimise(np.zeros_like(loss.gradient), floor).theta[-1])
 
 
 @dataclass(frozen=True)

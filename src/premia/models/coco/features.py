@@ -31,7 +31,7 @@ class Features(ABC):
     covariates: Covariates
     mixing: Floats  # a column for each feature
     norms: Floats  # each feature's squared RKHS norm: the diagonal, and all, of the penalty's K
-    gap: float  # the share of the kernel matrix's trace that the features leave out
+    gap: float  # the Nystrom trace gap, as a share of the gap that the market feature leaves
 
     def __call__(self, month: Panel) -> Floats:
         """Phi, rows x features. A month's mean, errors and risk all ask for it."""
@@ -117,7 +117,7 @@ def _eigen_features(
     moments = covariates.normalised_moments(train)
     pooled = moments.total(1 / np.maximum(moments.counts, 1))[:-1, :-1]
     values, vectors = _principal_axes(pooled / pooled.trace())
-    gaps = np.clip(1 - values.cumsum(), 0, None)
+    gaps = np.clip(1 - values.cumsum(), 0, None) / max(1 - values[0], NEGLIGIBLE)
     count = min(rank, len(values), 1 + int(np.sum(gaps > tolerance)))
     # Equal eigenvalues stay or go together, or rounding would choose among them.
     while 1 < count < len(values) and values[count - 1] - values[count] < NEGLIGIBLE:
@@ -162,18 +162,23 @@ def _radial_features(
 def pivoted_cholesky(
     column: Callable[[int], Floats], size: int, rank: int, tolerance: float, first: int = 0
 ) -> tuple[list[int], Floats, float]:
-    """The pivots, L with K ~ L L', and tr(K - L L') / tr K, for a kernel with a unit diagonal."""
+    """The pivots, L with K ~ L L', and tr(K - L L') as a share of its value after one pivot.
+
+    `column` gives a column of K, whose diagonal is one.
+    """
     residual = np.ones(size)
     factor = np.zeros((rank, size))
     pivots: list[int] = []
-    pivot = first
-    while len(pivots) < rank and residual.mean() > tolerance and residual[pivot] > NEGLIGIBLE:
+    pivot, gap, first_gap = first, 1.0, 0.0
+    while len(pivots) < rank and gap > tolerance and residual[pivot] > NEGLIGIBLE:
         done = factor[: len(pivots)]
         factor[len(pivots)] = (column(pivot) - done[:, pivot] @ done) / np.sqrt(residual[pivot])
         residual -= factor[len(pivots)] ** 2
         pivots.append(pivot)
+        first_gap = first_gap or max(residual.mean(), NEGLIGIBLE)
+        gap = max(residual.mean(), 0) / first_gap
         pivot = int(np.argmax(residual.round(9)))  # ties go to the earlier row, not to rounding
-    return pivots, factor[: len(pivots)].T, max(float(residual.mean()), 0.0)
+    return pivots, factor[: len(pivots)].T, gap
 
 
 def _principal_axes(gram: Floats) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from premia.core.arrays import Floats
-from premia.models.coco.symmetric import sandwich_form, smat, svec, svec_outer
+from premia.models.coco.symmetric import outer_sums, sandwich_form, smat, svec, svec_outer
 
 
 def variance_terms(psi: Floats) -> Floats:
@@ -63,7 +63,7 @@ class Sample:
         for phi, psi, returns in months:
             both, terms = np.column_stack([phi, returns]), variance_terms(psi)
             products = both.T @ both
-            overlap = terms.T @ svec_outer(phi) if psi.shape[1] else svec(products[None, :-1, :-1])
+            overlap = outer_sums(terms, phi) if psi.shape[1] else svec(products[None, :-1, :-1])
             sums.append((products, terms.T @ terms, returns**2 @ terms, overlap))
         return cls(*(np.stack(column) for column in zip(*sums, strict=True)))
 

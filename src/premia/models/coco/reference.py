@@ -1,5 +1,8 @@
 """The slides' semidefinite program, stated in cvxpy."""
 
+# cvxpy does not declare its atoms to type checkers.
+# mypy: disable-error-code="attr-defined, no-untyped-call, no-any-return"
+
 import warnings
 from typing import Any
 
@@ -43,7 +46,7 @@ def solve_with_cvxpy(
             f"COCO's semidefinite program did not converge ({solver}: {status}). "
             "Lower its rank, raise lambda_sy, or train on more months."
         )
-    return np.asarray(theta.value), int(problem.solver_stats.num_iters)
+    return np.asarray(theta.value), problem.solver_stats.num_iters or 0
 
 
 def _svec(matrix: cp.Variable) -> cp.Expression:

@@ -125,7 +125,9 @@ def _balance(loss: Loss) -> Floats:
     scales = []
     for size, block in zip(loss.sizes, loss.blocks, strict=True):
         rows, columns, _ = triangle(size)
-        curvature = loss.hessian.diagonal()[block]
+        curvature = np.maximum(
+            loss.hessian.diagonal()[block], 1e-12
+        )  # a resample may lack a feature
         diagonal = curvature[rows == columns] ** 0.25
         if block.start == 0:  # the fixed corner has no curvature, so it balances b instead
             diagonal[0] = np.median(np.sqrt(curvature[1:size]) / diagonal[1:])

@@ -26,6 +26,13 @@ def svec_outer(vectors: Floats) -> Floats:
     return vectors[..., rows] * vectors[..., columns] * scale
 
 
+def outer_sums(weights: Floats, vectors: Floats) -> Floats:
+    """weights' svec_outer(vectors), a row of the triangle at a time so as to stay in the cache."""
+    columns = np.ascontiguousarray(vectors.T)
+    sums = np.vstack([(column * columns[i:]) @ weights for i, column in enumerate(columns)])
+    return sums.T * triangle(len(columns))[2]
+
+
 def smat(vector: Floats) -> Floats:
     """The inverse of svec."""
     size = isqrt(2 * len(vector))
