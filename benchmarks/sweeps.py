@@ -1,8 +1,8 @@
 """Sweeps: what the cache and a second worker save, the four launchers, and survival.
 
-    python -m benchmarks.sweeps [strategies] [workers] [launchers] [kills] [disk]
+    python -m benchmarks.sweeps [strategies] [workers] [launchers] [cluster] [kills] [disk]
 
-With no argument it runs the first two, which are timed. `launchers` and `disk` need Linux.
+With no argument it runs the first two, which are timed. The rest need Linux.
 """
 
 import os
@@ -16,6 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import SCRATCH, print_table, timed
+from premia.app.launchers import PRIVATE_RAY
 from premia.app.run_folder import find_runs
 
 FOLDER = SCRATCH / "sweeps"
@@ -50,12 +51,13 @@ def results(folder: Path | str) -> dict[str, dict[str, bytes]]:
 
 
 def strategies() -> None:
-    """Both start from an empty cache."""
-    one = premia("model=nn3", "cache.dir=cache_one", "hydra.run.dir=one")
+    """From an empty cache. One run is the time from the launch until the second job starts."""
+    start = time.time()
     settings = ("sorts.groups=10,5", "trading.cost=0.005,0,0.001,0.002,0.01")
-    ten = premia("-m", "model=nn3", *settings, "cache.dir=cache_ten", "hydra.sweep.dir=ten")
-    assert results("ten")["0"] == results("one")["."]
-    refits = sum(run.info.cache["misses"] for run in find_runs([FOLDER / "ten"])[1:])
+    ten = premia("-m", "model=nn3", *settings, "hydra.sweep.dir=ten")
+    later = [run.info for run in find_runs([FOLDER / "ten"])[1:]]
+    one, refits = later[0].started.timestamp() - start, sum(i.cache["misses"] for i in later)
+    assert len({job["forecasts.parquet"] for job in results("ten").values()}) == 1
     row = {"one run, s": one, "ten settings, s": ten, "ratio": ten / one, "later misses": refits}
     print_table("Ten strategy settings on one NN-3 fit (default data, W&B offline)", [row])
 
@@ -84,6 +86,25 @@ def launchers() -> None:
         assert jobs == results("basic") and jobs["5"] == results("alone")["."]
         rows.append({"launcher": launcher, "identical files": sum(map(len, jobs.values()))})
     print_table("model=ols,lasso,nn3 residual=iid,factor (a small NN-3)", rows)
+
+
+def cluster() -> None:
+    """A Ray cluster that is already running, in another folder, and ends with its namespace."""
+    (home := FOLDER / "home").mkdir()
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    start = (
+        f"(cd home && {Path(sys.executable).with_name('ray')} start --head --port=6399 "
+        "--include-dashboard=false --disable-usage-stats --object-store-memory=100000000)"
+    )
+    private = ("env", f"HOME={home}", *(f"{key}={value}" for key, value in PRIVATE_RAY.items()))
+    isolated = (*LOOPBACK_ONLY, "unshare", "--pid", "--fork", "--mount-proc", *private)
+    sweep = ("-m", *SMALL, "model=ols,lasso", "cache.enabled=false")
+    ray = ("hydra/launcher=ray", "hydra.launcher.ray.init.address=127.0.0.1:6399")
+    prefix = (*isolated, "sh", "-c", f'{start} && "$@"', "-")
+    premia(*sweep, *ray, "hydra.sweep.dir=cluster", prefix=prefix)
+    premia(*sweep, "hydra.sweep.dir=basic")
+    assert results("cluster") == results("basic")
+    print_table("An existing Ray cluster", [{"jobs identical to basic": len(results("cluster"))}])
 
 
 def kills() -> None:
@@ -136,7 +157,7 @@ def disk() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (strategies, workers, launchers, kills, disk)}
+    parts = {part.__name__: part for part in (strategies, workers, launchers, cluster, kills, disk)}
     for name in sys.argv[1:] or ["strategies", "workers"]:
         shutil.rmtree(FOLDER, ignore_errors=True)
         FOLDER.mkdir(parents=True)

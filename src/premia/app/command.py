@@ -17,6 +17,7 @@ from premia.app import sweep
 from premia.app.config import Plan, hydra_session, resolve
 from premia.app.discovery import load_plugins
 from premia.app.job import Order, execute
+from premia.app.launchers import text_override
 from premia.app.terminal import friendly_errors
 
 HELP = """\
@@ -68,9 +69,10 @@ def _launch(session: Hydra, name: str, arguments: Namespace) -> bool:
     config = sweep.first_job(session, name, overrides)
     if arguments.multirun or config.hydra.mode == RunMode.MULTIRUN:
         return sweep.run(session, config, overrides)
-    sweep.check_overrides(overrides, RunMode.RUN)
+    sweep.check_overrides(session, overrides, RunMode.RUN)
     HydraConfig.instance().set_config(config)  # for ${hydra:...}
     Plan.of(resolve(config))  # a typo must not cost the run that a reused folder holds
+    overrides.append(text_override("hydra.run.dir", str(Path(config.hydra.run.dir).expanduser())))
     session.run(name, _run_alone, overrides, with_log_configuration=False)
     return True
 

@@ -94,7 +94,7 @@ def main() -> None:
 
 
 def _panel(chart: Chart) -> Any:
-    from wandb_workspaces.reports import v2 as panels
+    from wandb_workspaces.reports.v2 import interface as panels
 
     first, *rest = chart.keys
     match chart.kind:

@@ -82,6 +82,7 @@ def execute(order: Order) -> float:
         with claim(order.folder, order.info(), outputs) as writer:
             job = Job(order.name, order.sweep, order.config, order.folder)
             try:
+                writer.update(seed=plan.experiment.seed)
                 _write_config(writer, order)
                 with threads.pinned(plan.threads), terminal.progress(order.parallel) as bar:
                     if plan.study:
@@ -144,7 +145,7 @@ def _study(study: Study, job: Job, writer: Writer, bar: Progress) -> tuple[Job, 
     with writer.adding() as stage:
         write_page(stage, study.name, sections, simulated=True)
     timings = {"study": time.perf_counter() - start}
-    writer.update(seed=seed, simulated=True, choices={"study": study.name}, timings=timings)
+    writer.update(simulated=True, choices={"study": study.name}, timings=timings)
     page = render_page(job.folder, study.name, public(sections), simulated=True)
     return _with_report(job, sections, page), sections
 
@@ -172,5 +173,6 @@ def _track(tracker: Tracker, job: Job, writer: Writer) -> None:
     try:
         writer.reserve(TRACKER)
         tracker.log(job, writer.path / TRACKER)
+        writer.update(files=[name for name in writer.info.files if (writer.path / name).exists()])
     except Exception as error:
         log.warning("tracker=%s failed; the run folder stands. %s", tracker.name, describe(error))

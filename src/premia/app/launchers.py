@@ -23,13 +23,19 @@ PRIVATE_RAY = {
 }
 
 
+def text_override(key: str, value: str) -> str:
+    return f"++{key}={QuotedString(value, Quote.single).with_quotes()}"
+
+
 def set_for_jobs(config: DictConfig, key: str, value: str) -> None:
     """Set one of Hydra's keys for the sweep and for its jobs, which compose their own configs."""
     with open_dict(config):
         OmegaConf.update(config, key, value)
-    config.hydra.overrides.hydra.append(
-        f"++{key}={QuotedString(value, Quote.single).with_quotes()}"
-    )
+    config.hydra.overrides.hydra.append(text_override(key, value))
+
+
+def launcher_kind(config: DictConfig) -> str:
+    return str(config.hydra.launcher._target_).rpartition(".")[2]
 
 
 @contextmanager
@@ -37,7 +43,7 @@ def prepared(config: DictConfig) -> Iterator[None]:
     """Give each job `threads` cores, where the user has not said otherwise, and seed the search."""
     launcher, sweeper = config.hydra.launcher, config.hydra.sweeper
     threads = checked_threads(config.threads)
-    kind = launcher._target_.rpartition(".")[2]
+    kind = launcher_kind(config)
     if kind == "JoblibLauncher" and launcher.n_jobs == -1:
         from joblib import cpu_count
 

@@ -33,7 +33,7 @@ class RunInfo(BaseModel):
     started: datetime | None = None
     overrides: list[str] = []
     sweep: str | None = None  # shared by the jobs of one launch
-    seed: int = 0
+    seed: int | None = None  # None if the config was refused
     fingerprint: str | None = None  # of the data
     simulated: bool = False
     validation_loss: float | None = None
@@ -82,7 +82,7 @@ def read_record(folder: Path, info: RunInfo) -> Record:
         data=info.data,
         choices=info.choices,
         simulated=info.simulated,
-        seed=info.seed,
+        seed=info.seed or 0,
         cost=info.cost,
         validation_loss=math.nan if info.validation_loss is None else info.validation_loss,
         notes=info.notes,

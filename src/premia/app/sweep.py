@@ -1,6 +1,7 @@
 """A sweep: Hydra's sweeper and launcher, jobs that cannot harm each other, and the outcomes."""
 
 import math
+import os
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -30,9 +31,12 @@ class Task:
 
     sweep: str
     cwd: Path
+    parent: int | None  # of joblib's workers, which would otherwise outlive it
 
     def __call__(self, config: DictConfig) -> float:
         """The validation loss, for Optuna. A failure is infinitely bad, and stops no other job."""
+        if self.parent and self.parent != os.getpid():
+            worker.end_with(self.parent)
         order = Order.current(self.cwd, self.sweep)
         try:
             order = replace(order, config=resolve(config))
@@ -44,13 +48,11 @@ class Task:
         return math.inf if math.isnan(loss) else loss
 
 
-def parse(overrides: Sequence[str]) -> list[Override]:
-    return OverridesParser.create().parse_overrides(list(overrides))
-
-
-def check_overrides(overrides: Sequence[str], mode: RunMode) -> None:
+def check_overrides(session: Hydra, overrides: Sequence[str], mode: RunMode) -> None:
     """Refuse a sweep without `-m`, and a sweep over Hydra's own keys."""
-    ConfigLoaderImpl.validate_sweep_overrides_legal(parse(overrides), mode, from_shell=True)
+    ConfigLoaderImpl.validate_sweep_overrides_legal(
+        _parse(session, overrides), mode, from_shell=True
+    )
 
 
 def first_job(session: Hydra, name: str, overrides: Sequence[str]) -> DictConfig:
@@ -59,22 +61,24 @@ def first_job(session: Hydra, name: str, overrides: Sequence[str]) -> DictConfig
     Hydra's own takes a swept group's default, so refuses `-m model=nn2,nn3 model.dropout=0.1`.
     """
     fixed = [
-        _choices(override)[0] if override.is_sweep_override() else str(override.input_line)
-        for override in parse(overrides)
+        choice
+        for override in _parse(session, overrides)
         if not override.is_interval_sweep()
+        for choice in _choices(override)[:1]
     ]
     return session.compose_config(name, fixed, RunMode.RUN)
 
 
 def run(session: Hydra, config: DictConfig, overrides: Sequence[str]) -> bool:
     """Run every job and list the outcomes. True if all finished."""
-    parsed, name = parse(overrides), config.hydra.job.config_name
-    check_overrides(overrides, RunMode.MULTIRUN)
+    parsed, name = _parse(session, overrides), config.hydra.job.config_name
+    check_overrides(session, overrides, RunMode.MULTIRUN)
     _refuse_nested_sweeps(session, name, parsed)
     config.hydra.overrides.task = [o.input_line for o in parsed if not o.is_hydra_override()]
     folder = Path(config.hydra.sweep.dir).expanduser().resolve()  # workers may start elsewhere
     launchers.set_for_jobs(config, "hydra.sweep.dir", str(folder))
-    task = Task(f"{folder.name}-{uuid.uuid4().hex[:6]}", Path.cwd())
+    parent = os.getpid() if launchers.launcher_kind(config) == "JoblibLauncher" else None
+    task = Task(f"{folder.name}-{uuid.uuid4().hex[:6]}", Path.cwd(), parent)
 
     with lock(folder):
         try:
@@ -105,7 +109,13 @@ def _sweep(session: Hydra, config: DictConfig, task: Task) -> None:
     callbacks.on_multirun_end(config=config, config_name=name)
 
 
+def _parse(session: Hydra, overrides: Sequence[str]) -> list[Override]:
+    return OverridesParser.create(session.config_loader).parse_overrides(list(overrides))
+
+
 def _choices(override: Override) -> list[str]:
+    if not override.is_sweep_override():
+        return [str(override.input_line)]
     return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
 
 

@@ -22,6 +22,13 @@ from premia.evaluation.metrics import headline
 from premia.evaluation.table import Table
 from premia.report.page import Section
 
+ACCURACY = {
+    "oos_r2": "Out-of-sample R2 {:.2%}",
+    "rank_ic": "rank IC {:.3f}",
+    "mean_se": "mean standard error {:.2%}",
+    "coverage": "95% intervals cover {:.1%}",
+}
+
 
 @contextmanager
 def friendly_errors() -> Iterator[None]:
@@ -115,6 +122,8 @@ def show_results(job: Job, sections: Sequence[Section]) -> None:
             show(section)
     else:
         show(headline(job.record))
+        known = [key for key in ACCURACY if key in job.metrics]
+        console.print(*(ACCURACY[key].format(job.metrics[key]) for key in known), sep="; ")
         for verdict in filter(None, (section.verdict for section in sections)):
             console.print(f"\n{verdict}")
         for note in (*job.record.data.notes, *job.record.notes):

@@ -37,7 +37,7 @@ def describe(error: BaseException) -> str:
 def _child() -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    return ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),))
+    return ProcessPoolExecutor(1, initializer=end_with, initargs=(os.getpid(),))
 
 
 def _guarded(function: Callable[[A], R], argument: A, environment: dict[str, str]) -> R:
@@ -50,8 +50,9 @@ def _guarded(function: Callable[[A], R], argument: A, environment: dict[str, str
         raise PremiaError(describe(error)) from None  # a plugin's own class may not unpickle
 
 
-def _end_with(parent: int) -> None:
-    """A killed sweep must not leave its jobs running."""
+@cache
+def end_with(parent: int) -> None:
+    """End this process when its parent ends: a killed sweep must not leave jobs running."""
 
     def watch() -> None:
         while os.getppid() == parent:
