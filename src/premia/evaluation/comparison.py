@@ -74,7 +74,8 @@ def stacked(trials: Sequence[Trial], analysis: Callable[[Returns], Table]) -> Ta
 
 def net_returns(trials: Sequence[Trial]) -> pd.DataFrame:
     """Months down, and (run, portfolio) across."""
-    return pd.concat({trial.label: trial.returns.net for trial in trials}, axis="columns")
+    series = {trial.label: trial.returns.net for trial in trials}
+    return pd.concat(series, axis="columns", sort=False)
 
 
 def ranking(trials: Sequence[Trial], earlier_trials: int = 0) -> Table:

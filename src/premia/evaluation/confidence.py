@@ -11,9 +11,9 @@ from premia.evaluation.table import Table, Unavailable, rows_frame
 
 CRISES = {  # Table VI
     "Black Monday": ("1987-10", "1987-11"),
-    "Russia and LTCM": ("1998-09", "1998-09"),
+    "Russia, LTCM": ("1998-09", "1998-09"),
     "Dot-com crash": ("2000-04", "2000-04"),
-    "WorldCom and Enron": ("2002-07", "2002-09"),
+    "WorldCom": ("2002-07", "2002-09"),
     "Iraq war": ("2003-03", "2003-03"),
     "Quant crisis": ("2007-08", "2007-08"),
     "Lehman": ("2008-10", "2008-10"),

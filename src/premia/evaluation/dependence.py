@@ -11,7 +11,7 @@ from premia.evaluation.inference import FEWEST_MONTHS
 from premia.evaluation.returns import month_earned
 from premia.evaluation.table import Table, Unavailable, p_value, rows_frame
 
-ASSETS_AT_ONCE = 2048
+ASSETS_AT_ONCE = 256
 
 
 def pesaran_cd(errors: Floats, factors: Floats) -> tuple[float, float]:
@@ -20,14 +20,15 @@ def pesaran_cd(errors: Floats, factors: Floats) -> tuple[float, float]:
     `errors` is assets x months, NaN where unknown. With z the standardised residuals, a month's
     sum over pairs of z_i z_j is ((sum z)^2 - sum z^2) / 2, so no pair is ever visited.
     """
-    x = np.column_stack([np.ones(len(factors)), factors])
+    usable = ~np.isnan(factors).any(1)
+    x = np.column_stack([np.ones(len(factors)), np.nan_to_num(factors)])
     products = (x[:, :, None] * x[:, None]).reshape(len(x), -1)
     total, squares, present = np.zeros((3, len(x)))
     for start in range(0, len(errors), ASSETS_AT_ONCE):
         block = errors[start : start + ASSETS_AT_ONCE]
-        block = block[(~np.isnan(block)).sum(1) >= FEWEST_MONTHS]
-        known = ~np.isnan(block)
-        values = np.where(known, block, 0)
+        known = ~np.isnan(block) & usable
+        enough = known.sum(1) >= FEWEST_MONTHS
+        known, values = known[enough], np.where(known, block, 0)[enough]
         gram = (known @ products).reshape(-1, x.shape[1], x.shape[1])
         gram += 1e-12 * np.eye(x.shape[1])  # factors may be collinear over an asset's months
         slopes = np.linalg.solve(gram, (values @ x)[..., None])[..., 0]
@@ -58,8 +59,7 @@ def dependence_table(record: Record) -> Table:
         removed["All factors"] = list(factors.columns)
     rows = {}
     for name, columns in removed.items():
-        known = factors[columns].notna().all(axis="columns").to_numpy()
-        cd, correlation = pesaran_cd(errors[:, known], factors[columns].to_numpy(float)[known])
+        cd, correlation = pesaran_cd(errors, factors[columns].to_numpy(float))
         rows[name] = {"Mean correlation": correlation, "CD": cd, "p": math.erfc(abs(cd) / 2**0.5)}
     if np.isnan(rows["Nothing"]["CD"]):
         reason = f"no two assets overlap that have {FEWEST_MONTHS} test months each"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from premia.backtest.step import Step
-from premia.core.arrays import Ints, percentile
+from premia.core.arrays import Ints
 from premia.core.factors import style_columns
 from premia.core.panel import Panel
 from premia.evaluation import covariance
@@ -20,7 +20,7 @@ from premia.evaluation.industries import industry_premiums
 Columns = Mapping[str, ArrayLike]
 
 DECILES = np.arange(1, 11)
-MOST_CHARACTERISTICS = 8
+MOST_CHARACTERISTICS = 12
 # Beside size, book-to-market and momentum: illiquidity (Table VIII) and own volatility.
 ALSO_DESCRIBED = ("ill", "illiq", "illiquidity", "ami_126d", "idiovol", "ivol", "retvol")
 SIZES = ("micro", "small", "large")
@@ -53,7 +53,7 @@ def confident_characteristics(step: Step) -> Columns | None:
         inner = quantile(confidence[members])
         columns[leg] = [means(inner, values) for values in x[:, members]]
     surest = np.flatnonzero(decile == 9)
-    counts = np.array([np.bincount(quantile(v[surest], among=v), minlength=10) for v in x])
+    counts = np.array([np.bincount(quantile(v)[surest], minlength=10) for v in x])
     return {
         "characteristic": np.repeat([month.names[column] for column in described], 10),
         "decile": np.tile(DECILES, len(x)),
@@ -97,7 +97,7 @@ def size_weights(step: Step) -> Columns | None:
     group = _size_group(step.month)
     if group is None or not step.weights:
         return None
-    held = np.array([np.bincount(group + 1, abs(w), 4)[1:] for w in step.weights.values()])
+    held = abs(np.array(list(step.weights.values()))) @ (group == np.arange(3)[:, None]).T
     return {"portfolio": list(step.weights), **dict(zip(SIZES, held.T, strict=True))}
 
 
@@ -106,9 +106,13 @@ def _size_group(month: Panel) -> Ints | None:
     caps = month.market_cap
     if caps is None or np.isnan(caps).all():
         return None
-    on_nyse = month.nyse is not None and not np.isnan(caps[month.nyse]).all()
-    place = percentile(caps, caps[month.nyse] if on_nyse else None)
-    return np.where(np.isnan(place), -1, np.digitize(place, (0.2, 0.5)))
+    known = ~np.isnan(caps)
+    on_nyse = known if month.nyse is None else known & month.nyse
+    reference = np.sort(caps[on_nyse if on_nyse.any() else known])
+    places = np.array([0.2, 0.5]) * len(reference) - 0.5
+    small, large = np.interp(places, np.arange(len(reference)), reference)
+    group: Ints = known.astype(int) - 1 + (caps >= small) + (caps >= large)
+    return group
 
 
 DIAGNOSTICS: dict[str, Callable[[Step], Columns | None]] = {

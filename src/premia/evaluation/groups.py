@@ -2,14 +2,24 @@
 
 import numpy as np
 
-from premia.core.arrays import Floats, Ints, percentile
+from premia.core.arrays import Floats, Ints
 from premia.core.panel import Panel
 
 
-def quantile(values: Floats, groups: int = 10, among: Floats | None = None) -> Ints:
-    """A value on a boundary falls inward, as in the sorts. `values` must hold no NaN."""
-    place = percentile(values, among) * groups
-    return (place + np.where(place > groups / 2, -1e-9, 1e-9)).astype(int)
+def quantile(values: Floats, groups: int = 10) -> Ints:
+    """The sorts' groups of u = (average rank - 0.5) / N: a value on a boundary falls inward.
+
+    It finds each group's lowest value, which is several times faster than ranking every one.
+    `values` must hold no NaN.
+    """
+    count, cuts = len(values), np.arange(1, groups)
+    ordered = np.append(np.sort(values), np.nan)
+    needed = 2 * count * cuts + (2 * cuts > groups)  # u times 2 N groups, to pass each cut
+    nearest = ordered[needed // (2 * groups)]
+    first, after = (ordered.searchsorted(nearest, side) for side in ("left", "right"))
+    lowest = ordered.take(np.where((first + after) * groups >= needed, first, after), mode="clip")
+    group: Ints = (values >= lowest[:, None]).sum(0, np.int8).astype(int)
+    return group
 
 
 def within(outer: Ints, values: Floats, groups: int = 10) -> Ints:

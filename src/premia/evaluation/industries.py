@@ -21,22 +21,26 @@ RISK_MONTHS = 120
 
 def industry_premiums(step: Step) -> Mapping[str, ArrayLike] | None:
     """One month: each industry portfolio's forecast, error (eq. 21), return and strategy weight."""
-    from scipy.sparse import csr_array
-
-    month, count = step.month, len(step.month.industry_names)
+    month = step.month
     rows, industry, weights = _members(month)
-    present = np.unique(industry)
+    present = np.flatnonzero(np.bincount(industry))
     if len(present) < 2:
         return None
-    portfolios = csr_array((weights, (industry, rows)), (count, month.n_rows))[present]
+    from scipy.sparse import csc_array
+
+    sizes = np.bincount(industry)[present]
+    starts = np.r_[0, np.bincount(rows, minlength=month.n_rows).cumsum()]
+    position = ((np.bincount(industry) > 0).cumsum() - 1)[industry]
+    portfolios = csc_array((weights, position, starts), (len(present), month.n_rows))
     forecast, returns = portfolios @ step.forecast.mean, earned(month)
     error = LowRank.from_variances(np.zeros(len(present)))
     if (own := step.forecast.error) is not None:
-        error = LowRank(portfolios @ own.loadings, portfolios.power(2) @ own.diagonal)
+        diagonal = np.bincount(position, weights**2 * own.diagonal[rows])
+        error = LowRank(portfolios @ own.loadings, diagonal)
     unknown = np.full(len(present), np.nan)
     return {
         "industry": np.array(month.industry_names)[present],
-        "assets": np.bincount(industry)[present],
+        "assets": sizes,
         "forecast": forecast,
         "se": unknown if own is None else np.sqrt(error.variance()),
         "ret": unknown if returns is None else portfolios @ returns,
@@ -73,20 +77,22 @@ def _mean_variance(forecast: Floats, error: LowRank, history: Panel, present: In
         return weights
     recent = history.window(max(0, history.n_months - RISK_MONTHS), history.n_months)
     past = recent.monthly(_industry_returns)[:, present]
-    kept = np.isfinite(past).sum(0) >= FEWEST_MONTHS
-    kept[kept] = np.nanstd(past[:, kept], axis=0) > 0
+    kept = (np.isfinite(past).sum(0) >= FEWEST_MONTHS) & (
+        np.fmax.reduce(past) > np.fmin.reduce(past)
+    )
     if kept.sum() < 2:
         return weights
-    past = past[np.isfinite(past[:, kept]).any(1)][:, kept]
-    known = np.isfinite(past)
-    market = np.where(known, np.nanmean(past, axis=1, keepdims=True), np.nan)
-    past, market = (np.nan_to_num(v - np.nanmean(v, axis=0)) for v in (past, market))
+    known = np.isfinite(past[:, kept])
+    past = np.where(known, past[:, kept], 0)
+    market = known * (past.sum(1) / np.maximum(known.sum(1), 1))[:, None]
+    past, market = (known * (v - v.sum(0) / known.sum(0)) for v in (past, market))
     beta = (past * market).sum(0) / (market**2).sum(0)
     residual = ((past - market * beta) ** 2).sum(0) / (known.sum(0) - 2)
     variance = (market**2).sum() / known.sum()
     covariance = np.outer(beta, beta) * variance + np.diag(residual + error.diagonal[kept])
     covariance += error.loadings[kept] @ error.loadings[kept].T
-    best = np.linalg.lstsq(covariance, forecast[kept])[0]
+    ridge = 1e-10 * np.diag(covariance.diagonal())  # two industries can be one and the same
+    best = np.linalg.solve(covariance + ridge, forecast[kept])
     risk = best @ covariance @ best
     weights[kept] = best * np.sqrt(covariance.mean() / risk) if risk > 0 else 0
     return weights

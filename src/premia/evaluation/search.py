@@ -1,13 +1,15 @@
 """What is left of the best result once the search for it is allowed for."""
 
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
 from premia.core.arrays import Floats, Ints
-from premia.evaluation.inference import DRAWS
 
 NORMAL = NormalDist()
+MCS_DRAWS = 2000
+MOST_FOR_RANGE = 64
 
 
 def distinct(series: Floats) -> tuple[Ints, Ints]:
@@ -66,7 +68,9 @@ def confidence_set(losses: Floats) -> Floats:
         return np.ones(len(kinds))
     # This bootstrap is not studentised, so blocks of a year would drop equal models too often.
     block = max(1, round(len(losses) ** (1 / 3) / 2))
-    test = MCS(losses[:, first], 0.1, DRAWS, block, "max", "circular", seed=0)
+    # The range statistic has more power, but its cost grows with the cube of the models.
+    method: Literal["R", "max"] = "R" if len(first) <= MOST_FOR_RANGE else "max"
+    test = MCS(losses[:, first], 0.1, MCS_DRAWS, block, method, "circular", seed=0)
     test.compute()
     return np.asarray(test.pvalues["Pvalue"].sort_index(), float)[kinds]
 

@@ -10,7 +10,7 @@ import pandas as pd
 Format = str | Callable[[Any], str]
 MISSING = "\N{EN DASH}"
 GAP = "\N{HORIZONTAL ELLIPSIS}"
-MOST_ROWS = 120  # a longer table is shown by its two ends; its CSV is whole
+MOST_ROWS = 300  # a longer table is shown by its two ends; its CSV is whole
 END_ROWS = 15
 
 

@@ -11,8 +11,9 @@ from premia.evaluation.comparison import Trial, stacked
 from premia.evaluation.inference import FEWEST_MONTHS, LEVEL
 from premia.evaluation.returns import label
 from premia.evaluation.table import Table, Unavailable
+from premia.report.covariance import covariance_comparison
 from premia.report.figure import Figure, Panels
-from premia.report.page import Part, Section, gather
+from premia.report.page import Part, Section, gather, tidy
 from premia.report.sections.portfolios import draw_wealth
 
 MOST_LINES = 6
@@ -36,7 +37,7 @@ def comparison_sections(
         lambda: _require_search(ranking),
         lambda: _best_figure(trials, ranking),
     )
-    return [
+    sections = [
         replace(opening, verdict=_verdict(ranking.frame)),
         Section("Runs", tables=[runs]),
         gather("Did confidence help?", lambda: _confidence(comparison.confidence_gaps(tests()))),
@@ -53,7 +54,9 @@ def comparison_sections(
             lambda: stacked(trials, portfolios.subperiod_table),
         ),
         gather("Are the gaps significant?", tests, lambda: stacked(trials, pairs.alpha_tests)),
+        covariance_comparison({trial.label: trial.record for trial in trials}),
     ]
+    return tidy(sections)
 
 
 def _require_search(ranking: Table) -> list[Part]:

@@ -1,14 +1,15 @@
 """Tables as CSV and as booktabs LaTeX. In both, the user's text stays text."""
 
+import re
 import unicodedata
 from typing import Any
 
 from premia.evaluation.table import Table
 
-ROWS_A_PAGE = 42
-WRAPPED = 36  # a column of text with more characters than this is set as a paragraph
+LINES_A_PAGE = 42
+WRAPPED = 36  # a cell with more characters than this is set as a paragraph
 # The most characters that fit across a page with one-inch margins, by font size.
-SIZES = {r"\small": 96, r"\footnotesize": 108, r"\scriptsize": 124}
+SIZES = {r"\small": 92, r"\footnotesize": 102, r"\scriptsize": 116}
 ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*`"},  # arguments to \\, or ligatures
@@ -48,17 +49,18 @@ def _inert(value: Any) -> Any:
 def to_latex(table: Table, simulated: bool) -> str:
     """One `table` float for each page of rows. It needs booktabs and no other package."""
     rows = table.rows()
+    headings = list(map(_heading_lines, table.header, table.numeric))
     widths = [
-        max(map(len, [*name.split(), *(row[column] for row in rows), ""]))
-        for column, name in enumerate(table.header)
+        min(WRAPPED, max(map(len, [*lines, *(row[column] for row in rows)])))
+        for column, lines in enumerate(headings)
     ]
-    across = sum(min(width, WRAPPED) + 2 for width in widths)
+    across = sum(width + 2 for width in widths)
     size = next((size for size, most in SIZES.items() if across <= most), r"\tiny")
-    alignment = "".join(
-        "r" if numeric else "l" if width <= WRAPPED else f"p{{{WRAPPED // 2}em}}"
-        for numeric, width in zip(table.numeric, widths, strict=True)
-    )
-    header = " & ".join(map(_heading, table.header, table.numeric))
+    alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
+    header = " & ".join(map(_heading, headings))
+    lines = [" & ".join(map(_cell, row, table.numeric)) + r" \\" for row in rows]
+    tallest = max((1 + len(cell) // WRAPPED for row in rows for cell in row), default=1)
+    per_page = max(1, LINES_A_PAGE // tallest)
     title = escape(table.title + " (simulated data)" * simulated)
     pages = [
         [
@@ -69,13 +71,13 @@ def to_latex(table: Table, simulated: bool) -> str:
             else rf"\caption{{{title}}}\label{{tab:{table.name}}}",
             rf"\begin{{tabular}}{{{alignment}}}",
             rf"\toprule {header} \\ \midrule",
-            *(_row(row, table.numeric) for row in rows[start : start + ROWS_A_PAGE]),
+            *lines[start : start + per_page],
             r"\bottomrule",
             r"\end{tabular}",
             rf"\par\smallskip\parbox{{0.95\linewidth}}{{\footnotesize {escape(table.caption)}}}",
             r"\end{table}",
         ]
-        for start in range(0, max(len(rows), 1), ROWS_A_PAGE)
+        for start in range(0, max(len(rows), 1), per_page)
     ]
     return "".join(f"{line}\n" for page in pages for line in page)
 
@@ -93,17 +95,21 @@ def _character(character: str) -> str:
     return f"{{[}}U+{ord(character):04X}{{]}}"
 
 
-def _heading(name: str, numeric: bool) -> str:
+def _heading_lines(name: str, numeric: bool) -> list[str]:
     """The words of a number column's name are stacked, to keep the table narrow."""
-    words = [escape(word) for word in name.split()]
-    if numeric and len(words) > 1 and len(name) > 8:
-        return r"\begin{tabular}[b]{@{}r@{}}" + r"\\".join(words) + r"\end{tabular}"
-    return " ".join(words)
+    return name.split() if numeric and len(name) > 8 else [name]
 
 
-def _row(cells: list[str], numeric: list[bool]) -> str:
-    shown = (
-        f"$-${escape(cell[1:])}" if number and cell.startswith("-") else escape(cell)
-        for cell, number in zip(cells, numeric, strict=True)
-    )
-    return " & ".join(shown) + r" \\"
+def _heading(lines: list[str]) -> str:
+    if len(lines) == 1:
+        return escape(lines[0])
+    return r"\begin{tabular}[b]{@{}r@{}}" + r"\\".join(map(escape, lines)) + r"\end{tabular}"
+
+
+def _cell(text: str, numeric: bool) -> str:
+    if numeric and text.startswith("-"):
+        return f"$-${escape(text[1:])}"
+    if len(text) <= WRAPPED:
+        return escape(text)
+    breakable = re.sub("([/=])", r"\1\\allowbreak{}", escape(text))  # paths and overrides
+    return rf"\parbox[t]{{{WRAPPED // 2}em}}{{\raggedright {breakable}\strut}}"

@@ -10,7 +10,7 @@ from premia.evaluation.table import Table, Unavailable
 from premia.report.export import to_csv, to_latex
 from premia.report.figure import Figure, save_figure
 
-__all__ = ["Figure", "Section", "gather", "public", "render_page", "write_page"]
+__all__ = ["Figure", "Section", "gather", "public", "render_page", "tidy", "write_page"]
 
 Part = str | Table | Figure
 
@@ -48,6 +48,13 @@ def gather(title: str, *analyses: Callable[[], Part | Sequence[Part]]) -> Sectio
         [part for part in parts if isinstance(part, Figure)],
         omitted,
     )
+
+
+def tidy(sections: Sequence[Section]) -> list[Section]:
+    """Sections with nothing to show give their reasons in one last section."""
+    full = [s for s in sections if s.verdict or s.text or s.tables or s.figures]
+    reasons = [line for section in sections if section not in full for line in section.omitted]
+    return [*full, Section("Left out", omitted=reasons)] if reasons else full
 
 
 def public(sections: Sequence[Section]) -> list[Section]:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from premia.core.record import Record
 from premia.evaluation.accuracy import monthly_scores
-from premia.evaluation.returns import Returns
+from premia.evaluation.performance import sharpe
+from premia.evaluation.returns import Returns, label
 from premia.report.covariance import covariance_section
-from premia.report.page import Section, gather, public, render_page, write_page
+from premia.report.page import Section, gather, public, render_page, tidy, write_page
 from premia.report.sections.answer import answer
 from premia.report.sections.data import data_section
 from premia.report.sections.errors import confidence_section, coverage_section
@@ -30,6 +31,9 @@ def write_report(
 
 def public_report(record: Record, folder: Path, sections: list[Section]) -> str:
     """The page that `write_report` wrote, without its rows about single assets."""
+    # A note on the data may quote an asset's row.
+    quiet = data_section(replace(record, data=replace(record.data, notes=())))
+    sections = [quiet if section.title == quiet.title else section for section in sections]
     return render_page(folder, _title(record), public(sections), record.simulated)
 
 
@@ -42,7 +46,7 @@ def report_sections(record: Record) -> list[Section]:
         lambda: [details, _sample(returns), *record.notes],
         lambda: cumulative_figure(returns),
     )
-    return [
+    sections = [
         replace(opening, verdict=verdict),
         data_section(record),
         portfolio_section(record, returns),
@@ -56,6 +60,7 @@ def report_sections(record: Record) -> list[Section]:
         latest_section(record),
         fit_section(record),
     ]
+    return tidy(sections)
 
 
 def _title(record: Record) -> str:
@@ -66,4 +71,9 @@ def _sample(returns: Returns) -> str:
     months = returns.gross.index
     if months.empty:
         return ""
-    return f"Test months: {len(months)}, from {months[0]:%B %Y} to {months[-1]:%B %Y}."
+    text = f"Test months: {len(months)}, from {months[0]:%B %Y} to {months[-1]:%B %Y}."
+    net = returns.net.apply(lambda series: sharpe(series.to_numpy())).dropna()
+    if len(net) > 1:
+        best = label(str(net.idxmax()))
+        text += f" After costs, {best} had the highest Sharpe ratio, {net.max():z.2f}."
+    return text

@@ -35,9 +35,9 @@ def answer(record: Record, returns: Returns, tables: Sequence[Table]) -> tuple[s
         "No" if lead["Sharpe gap"] <= 0 else "Yes" if lead["p (Sharpe)"] < LEVEL else "Not clearly"
     )
     outcome = _outcome(lead, " than the HL of equal size")
-    verdict = f"{word}. With equal weights, Confident-HL did {outcome}."
+    verdict = f"{word}. With equal weights, Confident-HL had {outcome}."
     if "_vw" in gaps:
-        verdict += f" With value weights, it did {_outcome(gaps['_vw'])}."
+        verdict += f" With value weights, it had {_outcome(gaps['_vw'])}."
     text = [
         "Confident-HL trades the most confident forecasts in the extreme forecast groups. The HL "
         f"of equal size ({EQUAL_SIZE}) holds as many assets, chosen by forecast alone. The verdict "
@@ -45,7 +45,7 @@ def answer(record: Record, returns: Returns, tables: Sequence[Table]) -> tuple[s
         *(_details(returns, gap, WEIGHTS[weighting]) for weighting, gap in gaps.items()),
     ]
     text += [
-        f"The plain HL, which holds more assets, had a Sharpe ratio of "
+        f"The plain HL had a Sharpe ratio of "
         f"{sharpe(returns.gross['hl_ew'].to_numpy()):z.2f} with equal weights "
         f"({_p(row['p (Sharpe)'])} for the gap to Confident-HL)."
         for row in tests
@@ -60,7 +60,8 @@ def answer(record: Record, returns: Returns, tables: Sequence[Table]) -> tuple[s
 
 
 def _outcome(gap: dict[Any, Any], against: str = "") -> str:
-    direction, p = "better" if gap["Sharpe gap"] > 0 else "worse", gap["p (Sharpe)"]
+    direction = "a higher Sharpe ratio" if gap["Sharpe gap"] > 0 else "a lower Sharpe ratio"
+    p = gap["p (Sharpe)"]
     if p < LEVEL:
         return f"{direction}{against}, and the gap is significant ({_p(p)})"
     return f"{direction}{against}, but the gap is not significant ({_p(p)})"

@@ -63,13 +63,17 @@ def _draw_aggregate(se: pd.Series, crises: dict[str, pd.Index], panels: Panels) 
     [panel] = panels
     months = month_axis(panel, se.index)
     panel.plot(months, 100 * se, marker="o" if len(se) < 12 else "")
+    previous = -np.inf
     for name, dates in crises.items():
         during = months[se.index.isin(dates)]
         panel.axvspan(during[0] - 0.5, during[-1] + 0.5, color=COLOURS[1], alpha=0.3, linewidth=0)
-        place = {"transform": panel.get_xaxis_transform(), "ha": "right", "va": "bottom"}
-        panel.text(during[0] - 0.5, 0.03, name, place, rotation=90, size=7.5, color=GREY)
+        crowded = during[0] - previous < len(months) / 60
+        x, side = (during[-1] + 1, "left") if crowded else (during[0] - 0.5, "right")
+        place = {"transform": panel.get_xaxis_transform(), "ha": side, "va": "bottom"}
+        panel.text(x, 0.03, name, place, rotation=90, size=7.5, color=GREY)
+        previous = during[0]
     panel.set_title("Standard error, % a month")
-    panel.set_ylim(bottom=0)
+    panel.set_ylim(0, 110 * se.max() or 1)
 
 
 def _coverage(record: Record) -> list[Part]:

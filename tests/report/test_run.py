@@ -1,0 +1,163 @@
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from premia import api
+from premia.core.panel import DataSummary
+from premia.data.market import Market
+from premia.report.run import public_report, write_report
+from tests.evaluation.runs import MARKET, SPLIT, market_run
+from tests.report.tools import browse, compile_latex
+
+pytestmark = pytest.mark.filterwarnings("error")
+AWKWARD = ("<script>", "R&D_%", "=1+1", r"$\bad$")
+PROBE = """<script>onload = () => document.title = JSON.stringify({
+    scripts: document.scripts.length,
+    requests: performance.getEntriesByType("resource").length,
+    drawn: [...document.images].filter(image => image.naturalWidth).length,
+    tables: document.querySelectorAll("table").length,
+    overflow: document.documentElement.scrollWidth > innerWidth,
+    first: document.querySelector("section p").textContent,
+    cells: [...new Set([...document.querySelectorAll("td")].map(cell => cell.textContent))],
+}).replace(/[<>&]/g, c => "\\\\u00" + c.charCodeAt().toString(16))</script>"""
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """A report whose assets, characteristics, industries and source have awkward names."""
+    panel = MARKET.load(0)
+    assets = panel.asset_names.astype(str)
+    assets[panel.asset[-4:]] = AWKWARD
+    summary = DataSummary(
+        "<script>",
+        dict.fromkeys(AWKWARD, "characteristic"),
+        notes=(f"Asset {assets[0]} had an extreme return.",),
+    )
+    names = (*AWKWARD, *panel.names[4:])
+    panel = replace(panel, asset_names=assets, names=names, industry_names=AWKWARD, summary=summary)
+    record, folder = api.run(panel, model="ols", split=SPLIT), tmp_path_factory.mktemp("report")
+    return record, folder, write_report(record, folder)
+
+
+def test_the_page_in_chromium(awkward, tmp_path):
+    _, folder, sections = awkward
+    alone = tmp_path / "report.html"  # away from its figures
+    alone.write_text((folder / "report.html").read_text("utf-8") + PROBE, "utf-8")
+    dom = browse(alone, tmp_path / "profile")
+    seen = json.loads(re.search("<title>(.*?)</title>", dom)[1].replace("&nbsp;", "\xa0"))
+    assert set(AWKWARD) <= set(seen.pop("cells"))
+    assert seen == {
+        "scripts": 1,  # the probe
+        "requests": 0,
+        "drawn": len(list(folder.glob("figures/*.svg"))),
+        "tables": len(list(folder.glob("tables/*.csv"))),
+        "overflow": False,
+        "first": sections[0].verdict,
+    }
+
+
+def test_every_table_compiles_and_fits_the_page(awkward, tmp_path):
+    log = compile_latex(sorted(awkward[1].glob("tables/*.tex")), tmp_path)
+    assert "Overfull" not in log
+    assert "Float too large" not in log
+
+
+def test_names_stay_text_in_files(awkward):
+    folder = awkward[1]
+    assert "<script" not in (folder / "report.html").read_text("utf-8")
+    for name, column in {"importance": "Predictor", "latest_forecasts": "Asset"}.items():
+        cells = set(pd.read_csv(folder / "tables" / f"{name}.csv")[column])
+        assert {"<script>", "R&D_%", "'=1+1"} <= cells
+        assert r"R\&D\_\%" in (folder / "tables" / f"{name}.tex").read_text("utf-8")
+    assert set(AWKWARD) <= set(
+        ElementTree.parse(folder / "figures/industry_premiums.svg").getroot().itertext()
+    )
+
+
+def test_simulated_results_are_stamped_in_every_file(awkward):
+    for name, content in contents(awkward[1]).items():
+        assert b"simulated" in content.lower(), name
+
+
+def test_the_public_page_names_no_asset(awkward):
+    record, folder, _ = awkward
+    names = {record.data.notes[0].split()[1], *record.forecasts.asset.iloc[-50:-4]}
+    whole, shared = (folder / "report.html").read_text("utf-8"), public_report(*awkward)
+    for name in names:
+        assert re.search(rf"[> ]{name}[< ]", whole)
+        assert not re.search(rf"[> ]{name}[< ]", shared)
+
+
+def test_the_same_record_gives_the_same_files(tmp_path):
+    import matplotlib
+
+    write_report(market_run(), tmp_path / "a", ("svg", "pdf"))
+    with matplotlib.rc_context({"lines.dash_capstyle": "round", "font.weight": "bold"}):
+        write_report(market_run(), tmp_path / "b", ("svg", "pdf"))
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def plain(assets=30, months=90):
+    """Returns and one characteristic: no factors, market caps, industries or truth."""
+    rng, dates = np.random.default_rng(0), pd.date_range("1985-01-31", periods=months, freq="ME")
+    frame = pd.MultiIndex.from_product([dates, range(assets)], names=["date", "asset"]).to_frame(
+        False
+    )
+    return frame.assign(signal=rng.normal(size=len(frame)), ret=rng.normal(0.01, 0.1, len(frame)))
+
+
+def with_hole(frame):
+    return frame[~frame.date.between("1990-03-01", "1990-05-01")]
+
+
+def small_market(**changes):
+    return Market(**{"assets": 30, "months": 90, "characteristics": 4, **changes})
+
+
+THIN = {
+    "plain": (plain(), {}, "the data has no factors"),
+    "three assets": (plain(assets=3), {}, "too few assets"),
+    "a hole": (with_hole(plain()), {}, "no market caps"),
+    "no errors": (small_market(), {"uncertainty": "none"}, "it has no standard errors"),
+    "one strategy": (small_market(), {"strategy": "equal_weight"}, "only one strategy"),
+    "no outcome": (small_market(months=49), {}, "no portfolio has earned a return"),
+    "one month": (small_market(months=50), {}, "a test needs 24 months, and it has 1"),
+    "few months": (small_market(months=54), {}, "fewer than 24"),
+    "constant": (small_market(), {"model": {"name": "lasso", "l1": 10}}, "it has 0 of 41"),
+}
+
+
+@pytest.mark.parametrize(("data", "settings", "reason"), THIN.values(), ids=THIN)
+def test_a_thin_run_gets_a_report_that_says_what_is_missing(data, settings, reason, tmp_path):
+    keys = {"returns": "excess"} if isinstance(data, pd.DataFrame) else {}
+    record = api.run(data, **{"model": "ols", "split": SPLIT, **keys, **settings})
+    json.dumps(record.metrics, allow_nan=False)
+    write_report(record, tmp_path)
+    page = re.sub('src=".*?"', "", (tmp_path / "report.html").read_text("utf-8"))
+    assert reason in page
+    assert not re.search(r"\b(nan|NaT|None)\b", page)
+
+
+def test_ruin_ends_a_line_and_is_told(tmp_path):
+    run = market_run()
+    returns = run.returns.assign(ret=run.returns.ret.mask(run.returns.index == 100, -1.5))
+    write_report(replace(run, returns=returns), tmp_path)
+    assert "A cross ends the line" in (tmp_path / "report.html").read_text("utf-8")
+    assert (pd.read_csv(tmp_path / "tables/downside.csv").Drawdown == 1).sum() == 1
+
+
+def test_importing_the_report_is_light():
+    heavy = "{'matplotlib', 'scipy', 'statsmodels', 'arch', 'jinja2'}"
+    code = f"import sys, premia.report.run; assert not {heavy} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
