@@ -128,3 +128,10 @@ def test_with_too_many_characteristics_those_that_move_returns_are_kept():
     found, blind = (last_month(FactorRisk(characteristics=c), panel) for c in (None, ()))
     assert found.quad(bet) == pytest.approx((0.04 * bet @ bet) ** 2, rel=0.5)
     assert blind.quad(bet) < 0.3 * found.quad(bet)
+
+
+def test_a_stale_price_is_not_taken_for_a_safe_asset():
+    panel, _ = simulate(400)
+    stale = replace(panel, target=np.where(panel.asset == 0, 0, panel.target))
+    variances = last_month(FactorRisk(characteristics=(), components=0), stale).diagonal
+    assert variances[0] >= 0.099 * np.median(variances)

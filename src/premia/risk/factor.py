@@ -18,6 +18,7 @@ from premia.risk import shrinkage
 
 _ASSETS_PER_FACTOR = 10  # with fewer, a monthly regression mostly fits noise
 _CHOICE_LASTS = 60  # months, since a new choice of factors repeats every month's regression
+_LEAST_VARIANCE = 0.1  # of the median residual variance: a stale price is not a safe asset
 _LEAST_SPECIFIC = 0.05  # of a residual's variance, so that no hedge looks perfect
 
 
@@ -66,10 +67,10 @@ class FactorRisk(Risk):
     """
 
     characteristics: Many[str] | None = None
-    components: int = Field(10, ge=0)
-    window: int = Field(120, ge=12)
-    half_life: float = Field(48, ge=1)
-    volatility_half_life: float = Field(12, ge=1)
+    components: int = Field(default=10, ge=0)
+    window: int = Field(default=120, ge=12)
+    half_life: float = Field(default=48, ge=1)
+    volatility_half_life: float = Field(default=12, ge=1)
 
     def fit(self, history: Panel, seed: int) -> Covariance:
         recent = history.window(max(history.n_months - self.window, 0), history.n_months)
@@ -96,6 +97,7 @@ class FactorRisk(Risk):
             betas = shrinkage.betas(residuals, factors[:, 0], slow)
             residuals -= np.outer(factors[:, 0], betas)
             variances = shrinkage.variances(residuals, fast, exposures, observed[0, 0])
+            variances = variances.clip(_LEAST_VARIANCE * np.median(variances))
             hidden = shrinkage.components(residuals, self.components)
             specific = np.clip(1 - (hidden**2).sum(1), _LEAST_SPECIFIC, None)
             exposures[:, 0] += betas

@@ -19,8 +19,8 @@ class AmbiguityAverse(Strategy):
     """
 
     width: Grid[NonNegativeFloat] = (2.0, 1.0, 0.5)
-    groups: int = Field(10, ge=2)
-    max_weight: float | None = Field(None, gt=0, le=1)
+    groups: int = Field(default=10, ge=2)
+    max_weight: float | None = Field(default=None, gt=0, le=1)
 
     @property
     def needs_error(self) -> bool:

@@ -26,11 +26,11 @@ class Robust(Strategy):
     gamma is set each month so that, without costs or limits, the portfolio has `volatility`.
     """
 
-    error_aversion: Grid[NonNegativeFloat] = (50.0, 200.0)
-    trading_aversion: Grid[NonNegativeFloat] = (1.0, 0.5, 2.0)
+    error_aversion: Grid[NonNegativeFloat] = (100.0,)
+    trading_aversion: Grid[NonNegativeFloat] = (0.5, 0.25, 1.0, 2.0, 4.0)
     volatility: PositiveFloat = 0.05
     net: float | None = 0.0
-    leverage: PositiveFloat | None = None
+    leverage: PositiveFloat | None = 10.0
     max_weight: PositiveFloat | None = None
     long_only: bool = False
     solver: Solver = "newton"
