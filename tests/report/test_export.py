@@ -35,6 +35,7 @@ def test_a_long_table_shows_its_ends_and_says_so():
 
 def test_latex_escapes():
     assert escape(r"R&D_% \input{x}") == r"R\&D\_\% \textbackslash{}input\{x\}"
+    assert escape("--a-b") == "-{}-a-b"
     assert escape("Nestle\u0301 \u4e2d") == "Nestlé {[}U+4E2D{]}"
 
 
@@ -45,10 +46,12 @@ def test_any_text_compiles(tmp_path):
     text = " ".join(awkward)
     tables = [
         Table("text", text, pd.DataFrame({"[x] & y": cells, "[a] long %name": -1.0}), text),
+        Table("wide", "Wide", pd.DataFrame(1.0, ["a"], range(60)).reset_index()),
         Table("empty", "Empty", pd.DataFrame(columns=["a"])),
     ]
     for table in tables:
         (tmp_path / f"{table.name}.tex").write_text(to_latex(table, True), "utf-8")
     log = compile_latex([tmp_path / f"{table.name}.tex" for table in tables], tmp_path)
     assert "Missing character" not in log
+    assert "Overfull" not in log
     assert "Float too large" not in log

@@ -13,7 +13,7 @@ def program(name):
 
 def compile_latex(tables, folder):
     """Set the given .tex files with booktabs alone, and return the log."""
-    body = "".join(f"\\input{{{table}}}\\clearpage\n" for table in tables)
+    body = "".join(f"\\input{{{table}}}\n" for table in tables)
     page = r"\setlength{\textwidth}{6.5in}\setlength{\textheight}{9in}"
     source = rf"\documentclass{{article}}\usepackage{{booktabs}}{page}\begin{{document}}{body}"
     (folder / "paper.tex").write_text(source + r"\end{document}")

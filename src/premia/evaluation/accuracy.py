@@ -22,7 +22,7 @@ def by_month(forecasts: pd.DataFrame, *columns: str) -> Iterator[tuple[np.dateti
 def rank_ic(forecast: Floats, realized: Floats) -> float:
     """Spearman's correlation; NaN where either side is constant."""
     first, second = percentile(forecast) - 0.5, percentile(realized) - 0.5
-    return ratio(first @ second, np.sqrt((first @ first) * (second @ second)))
+    return ratio(float(first @ second), np.sqrt((first @ first) * (second @ second)))
 
 
 def scores(forecast: Floats, realized: Floats) -> dict[str, float]:

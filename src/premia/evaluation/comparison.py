@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from premia.core.arrays import Floats
 from premia.core.errors import DataError
 from premia.core.record import Record
 from premia.evaluation import search
@@ -18,7 +19,14 @@ from premia.evaluation.inference import FEWEST_MONTHS, diebold_mariano
 from premia.evaluation.performance import ANNUAL
 from premia.evaluation.portfolios import performance_table
 from premia.evaluation.returns import CONFIDENT, EQUAL_SIZE, Returns, label, split_name
-from premia.evaluation.table import Table, Unavailable, p_value
+from premia.evaluation.table import Format, Table, Unavailable, p_value
+
+RANKING_FORMATS: dict[str, Format] = {
+    "Portfolio": label,
+    "Mean": ".2%",
+    "Deflated Sharpe": ".3f",
+    "p (MCS)": p_value,
+}
 
 
 @dataclass(frozen=True)
@@ -101,9 +109,8 @@ def ranking(trials: Sequence[Trial], earlier_trials: int = 0) -> Table:
             "ratio is the confidence that the true net ratio is above that; ask for 0.95. The 90% "
             "model confidence set (MCS), which cannot be told from the best, has p of 0.1 or more."
         )
-    formats = {"Portfolio": label, "Mean": ".2%", "Deflated Sharpe": ".3f", "p (MCS)": p_value}
     frame = frame.sort_values("Net Sharpe", ascending=False, kind="stable")
-    return Table("compare_runs", "Every run's portfolios, best first", frame, note, formats)
+    return Table("compare_runs", "Every run's portfolios, best first", frame, note, RANKING_FORMATS)
 
 
 def confidence_gaps(tests: Table) -> Table:
@@ -111,10 +118,8 @@ def confidence_gaps(tests: Table) -> Table:
     from statsmodels.stats.multitest import multipletests
 
     frame = tests.frame.dropna(subset="p (Sharpe)")
-    pair = zip(frame["Portfolio"], frame["Against"], strict=True)
-    frame = frame.loc[
-        [(split_name(a)[0], split_name(b)[0]) == (CONFIDENT, EQUAL_SIZE) for a, b in pair]
-    ]
+    strategies = frame[["Portfolio", "Against"]].map(lambda name: split_name(name)[0])
+    frame = frame[(strategies == [CONFIDENT, EQUAL_SIZE]).all(axis="columns")]
     if frame.empty:
         reason = f"no run can test {CONFIDENT} against {EQUAL_SIZE}"
         raise Unavailable("Confident-HL against the HL of equal size", reason)
@@ -133,7 +138,7 @@ def same_outcomes(trials: Sequence[Trial]) -> list[list[Trial]]:
     """Groups of runs that forecast the same returns; only their errors can be compared."""
     outcomes = [trial.scored[["known", "squared_return"]].to_numpy().ravel() for trial in trials]
     first, kinds = search.distinct(np.column_stack(outcomes))
-    return [[trials[i] for i in np.flatnonzero(kinds == kind)] for kind in range(len(first))]
+    return [list(compress(trials, kinds == kind)) for kind in range(len(first))]
 
 
 def accuracy_table(trials: Sequence[Trial]) -> Table:
@@ -180,5 +185,5 @@ def diebold_mariano_table(trials: Sequence[Trial]) -> Table:
     )
 
 
-def _losses(trials: Sequence[Trial]) -> np.ndarray:
+def _losses(trials: Sequence[Trial]) -> Floats:
     return np.column_stack([t.scored["squared_error"] / t.scored["known"] for t in trials])

@@ -17,8 +17,8 @@ ASSETS_AT_ONCE = 256
 def pesaran_cd(errors: Floats, factors: Floats) -> tuple[float, float]:
     """CD and the mean pairwise correlation, once each asset is regressed on [1, factors].
 
-    `errors` is assets x months, NaN where unknown. With z the standardised residuals, a month's
-    sum over pairs of z_i z_j is ((sum z)^2 - sum z^2) / 2, so no pair is ever visited.
+    `errors` is assets x months and `factors` months x k, both NaN where unknown. With z the
+    standardised residuals, a month's sum over pairs of z_i z_j is ((sum z)^2 - sum z^2) / 2.
     """
     usable = ~np.isnan(factors).any(1)
     x = np.column_stack([np.ones(len(factors)), np.nan_to_num(factors)])

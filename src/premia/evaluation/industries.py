@@ -35,7 +35,7 @@ def industry_premiums(step: Step) -> Mapping[str, ArrayLike] | None:
     forecast, returns = portfolios @ step.forecast.mean, earned(month)
     error = LowRank.from_variances(np.zeros(len(present)))
     if (own := step.forecast.error) is not None:
-        diagonal = np.bincount(position, weights**2 * own.diagonal[rows])
+        diagonal = np.bincount(position, weights**2 * own.diagonal[rows]).astype(float)
         error = LowRank(portfolios @ own.loadings, diagonal)
     unknown = np.full(len(present), np.nan)
     return {

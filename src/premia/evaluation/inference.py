@@ -118,7 +118,7 @@ def _bootstrap(
     )
 
     def statistic(starts: Ints) -> tuple[Floats, Floats]:
-        return _intercepts(*(m.take(starts, axis=0) for m in (xx, xr, rr)), per_risk)
+        return _intercepts(xx.take(starts, 0), xr.take(starts, 0), rr.take(starts, 0), per_risk)
 
     estimate, sample = statistic(np.arange(months)[None])
     starts = np.random.default_rng(seed).integers(months, size=(draws, months // block))

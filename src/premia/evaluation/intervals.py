@@ -31,7 +31,8 @@ def critical_values(record: Record, levels: Sequence[float]) -> pd.DataFrame:
 def monthly_coverage(record: Record, levels: Sequence[float]) -> pd.DataFrame:
     """For each month and level, the share of intervals that hold the truth; and `assets`."""
     critical = critical_values(record, levels)
-    forecasts = record.forecasts.assign(fit=critical.index.get_indexer(record.forecasts.fit_date))
+    fits = critical.index.get_indexer(pd.Index(record.forecasts["fit_date"]))
+    forecasts = record.forecasts.assign(fit=fits)
     quantiles = critical.to_numpy()
     rows = {
         date: [len(se), *(abs(mean - truth) <= quantiles[int(fit[0]), :, None] * se).mean(1)]

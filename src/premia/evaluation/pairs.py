@@ -6,7 +6,7 @@ import pandas as pd
 from premia.evaluation import inference
 from premia.evaluation.performance import gain_at_equal_variance, sharpe
 from premia.evaluation.returns import WEIGHTINGS, Returns, label, split_name
-from premia.evaluation.table import Table, Unavailable, p_value
+from premia.evaluation.table import Format, Table, Unavailable, p_value
 
 
 def pairs(returns: Returns, analysis: str) -> list[tuple[int, int]]:
@@ -90,7 +90,7 @@ def alpha_tests(returns: Returns) -> Table:
         "Differences in alphas and information ratios",
         pd.DataFrame(rows),
         f"{_method(len(gross), 'alphas', 'information ratios')} "
-        f"The factors are {', '.join(returns.factors)}.",
+        f"The factors are {', '.join(returns.factors.columns)}.",
     )
 
 
@@ -104,7 +104,7 @@ def _method(months: int, levels: str, ratios: str) -> str:
 
 
 def _tests(name: str, title: str, frame: pd.DataFrame, note: str) -> Table:
-    formats = {
+    formats: dict[str, Format] = {
         **dict.fromkeys(("Portfolio", "Against"), label),
         **{column: p_value for column in frame.columns if column.startswith("p (")},
     }

@@ -1,8 +1,11 @@
 """What each portfolio earned, held and cost (Allena, Tables I and V)."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
+from premia.core.arrays import Floats
 from premia.core.record import Record
 from premia.evaluation import performance
 from premia.evaluation.inference import factor_alpha, newey_west_t
@@ -50,7 +53,7 @@ def alpha_table(returns: Returns) -> Table:
         "alphas",
         "Alphas",
         rows_frame(rows, "Portfolio"),
-        f"Allena, Table I. Monthly and before costs, against {', '.join(returns.factors)}; "
+        f"Allena, Table I. Monthly and before costs, against {', '.join(returns.factors.columns)}; "
         "t is Newey-West and the information ratio is yearly.",
         {"Portfolio": label, "Alpha": ".2%"},
     )
@@ -58,7 +61,7 @@ def alpha_table(returns: Returns) -> Table:
 
 def downside_table(returns: Returns) -> Table:
     returns.require_months("Downside risk", 2)
-    measures = {
+    measures: dict[str, Callable[[Floats], float]] = {
         "Worst month": np.min,
         "Drawdown": performance.drawdown,
         "Log drawdown": performance.log_drawdown,
@@ -104,7 +107,7 @@ def holdings_table(record: Record, returns: Returns) -> Table:
         frame.dropna(axis="columns", how="all").rename_axis("Portfolio").reset_index(),
         "Means over the months with a position: the assets in each leg, the portfolio's forecast "
         "premium and its standard error (eq. 21), and the absolute weight in assets that had no "
-        "return the month after. A month without a position earns zero in every table.",
+        "return the month after. A month without a position earns zero before costs.",
         {"Portfolio": label, "Long": ".1f", "Short": ".1f", **percent},
     )
 

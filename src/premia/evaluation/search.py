@@ -69,8 +69,8 @@ def confidence_set(losses: Floats) -> Floats:
     # This bootstrap is not studentised, so blocks of a year would drop equal models too often.
     block = max(1, round(len(losses) ** (1 / 3) / 2))
     # The range statistic has more power, but its cost grows with the cube of the models.
-    method: Literal["R", "max"] = "R" if len(first) <= MOST_FOR_RANGE else "max"
-    test = MCS(losses[:, first], 0.1, MCS_DRAWS, block, method, "circular", seed=0)
+    method: Literal["r", "max"] = "r" if len(first) <= MOST_FOR_RANGE else "max"
+    test = MCS(losses[:, first].astype(float), 0.1, MCS_DRAWS, block, method, "circular", seed=0)
     test.compute()
     return np.asarray(test.pvalues["Pvalue"].sort_index(), float)[kinds]
 

@@ -86,12 +86,10 @@ def _best_figure(trials: Sequence[Trial], ranking: Table) -> Figure:
     order = ranking.frame["Net Sharpe"].dropna().index
     if order.empty:
         raise Unavailable(title, "none has a Sharpe ratio")
-    net = comparison.net_returns(trials).iloc[:, order]
-    best = net.iloc[:, search.distinct(net.to_numpy())[0][:MOST_LINES]]
-    lines = {
-        f"{label(portfolio)}: {run}": (style, best[run, portfolio])
-        for style, (run, portfolio) in enumerate(best.columns.tolist())
-    }
+    net = comparison.net_returns(trials)
+    best = order[search.distinct(net.to_numpy()[:, order])[0][:MOST_LINES]]
+    names = ranking.frame["Portfolio"].map(label) + ": " + ranking.frame["Run"]
+    lines = {names[column]: (style, net.iloc[:, column]) for style, column in enumerate(best)}
 
     def draw(panels: Panels) -> None:
         draw_wealth(panels[0], lines, bold=next(iter(lines)))

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from itertools import product
 from typing import Any
+
+import numpy as np
 
 from premia.evaluation.table import Table
 
@@ -19,7 +22,6 @@ ESCAPES = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "-": "-{}",
     "\N{EN DASH}": "--",
     "\N{HORIZONTAL ELLIPSIS}": r"\dots{}",
     "\N{SUPERSCRIPT TWO}": "$^2$",
@@ -47,46 +49,59 @@ def _inert(value: Any) -> Any:
 
 
 def to_latex(table: Table, simulated: bool) -> str:
-    """One `table` float for each page of rows. It needs booktabs and no other package."""
-    rows = table.rows()
-    headings = list(map(_heading_lines, table.header, table.numeric))
+    """As many `table` floats as fit the rows and columns. They need no package but booktabs."""
+    rows, numeric = table.rows(), table.numeric
+    headings = list(map(_heading_lines, table.header, numeric))
     widths = [
-        min(WRAPPED, max(map(len, [*lines, *(row[column] for row in rows)])))
+        2 + min(WRAPPED, max(map(len, [*lines, *(row[column] for row in rows)])))
         for column, lines in enumerate(headings)
     ]
-    across = sum(width + 2 for width in widths)
-    size = next((size for size, most in SIZES.items() if across <= most), r"\tiny")
-    alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
-    header = " & ".join(map(_heading, headings))
-    lines = [" & ".join(map(_cell, row, table.numeric)) + r" \\" for row in rows]
     tallest = max((1 + len(cell) // WRAPPED for row in rows for cell in row), default=1)
     per_page = max(1, LINES_A_PAGE // tallest)
     title = escape(table.title + " (simulated data)" * simulated)
-    pages = [
-        [
+    caption, lines = rf"\caption{{{title}}}\label{{tab:{table.name}}}", []
+    for columns, start in product(_panels(widths, numeric), range(0, len(rows) or 1, per_page)):
+        across = sum(widths[column] for column in columns)
+        size = next((size for size, most in SIZES.items() if across <= most), r"\tiny")
+        lines += [
             r"\begin{table}[htbp]",
             rf"\centering{size}\setlength{{\tabcolsep}}{{0.5em}}",
-            rf"\caption{{{title} (continued)}}"
-            if start
-            else rf"\caption{{{title}}}\label{{tab:{table.name}}}",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            rf"\toprule {header} \\ \midrule",
-            *lines[start : start + per_page],
+            caption,
+            rf"\begin{{tabular}}{{{''.join('r' if numeric[c] else 'l' for c in columns)}}}",
+            r"\toprule",
+            " & ".join(_heading(headings[c]) for c in columns) + r" \\ \midrule",
+            *(
+                " & ".join(_cell(row[c], numeric[c]) for c in columns) + r" \\"
+                for row in rows[start : start + per_page]
+            ),
             r"\bottomrule",
             r"\end{tabular}",
             rf"\par\smallskip\parbox{{0.95\linewidth}}{{\footnotesize {escape(table.caption)}}}",
             r"\end{table}",
         ]
-        for start in range(0, max(len(rows), 1), per_page)
-    ]
-    return "".join(f"{line}\n" for page in pages for line in page)
+        caption = rf"\caption{{{title} (continued)}}"
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _panels(widths: list[int], numeric: list[bool]) -> list[list[int]]:
+    """The columns, in the fewest even groups that fit across; each repeats the leading text."""
+    keys = numeric.index(True) if any(numeric) else 1
+    rest = np.arange(keys, len(widths))
+    for count in range(1, len(rest) + 1):
+        panels = [[*range(keys), *part.tolist()] for part in np.array_split(rest, count)]
+        if all(sum(widths[c] for c in panel) <= max(SIZES.values()) for panel in panels):
+            return panels
+    return [list(range(len(widths)))]
 
 
 def escape(text: str) -> str:
-    return "".join(map(_character, unicodedata.normalize("NFC", " ".join(text.split()))))
+    plain = unicodedata.normalize("NFC", " ".join(text.split()))
+    return "".join(_character(c, after) for c, after in zip(plain, f"{plain[1:]} ", strict=False))
 
 
-def _character(character: str) -> str:
+def _character(character: str, following: str) -> str:
+    if character == following == "-":
+        return "-{}"  # two hyphens, not a dash
     if character in ESCAPES:
         return ESCAPES[character]
     accented = ord(character) in EUROPEAN and unicodedata.normalize("NFD", character)[-1] in ACCENTS
@@ -97,7 +112,7 @@ def _character(character: str) -> str:
 
 def _heading_lines(name: str, numeric: bool) -> list[str]:
     """The words of a number column's name are stacked, to keep the table narrow."""
-    return name.split() if numeric and len(name) > 8 else [name]
+    return re.split(r"\s+|(?<=\w\w\w-)", name) if numeric and len(name) > 8 else [name]
 
 
 def _heading(lines: list[str]) -> str:
