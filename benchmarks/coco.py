@@ -135,11 +135,13 @@ def paper_scale():
     print_table("COCO at paper scale, every month (the peer: one step times their number)", rows)
 
 
-def coverage(seeds=range(1000, 1100)):
-    markets = {"linear, no macro timing": {"nonlinear": 0, "macro": 0}, "default market": {}}
+def coverage(seeds=range(1000, 1050)):
+    linear = {"nonlinear": 0, "macro": 0}
+    wide = {**linear, "characteristics": 94, "months": 200}
+    markets = {"linear": linear, "linear, 94 characteristics": wide, "default market": {}}
     rows = []
     for label, keys in markets.items():
-        config = {"model": "coco", "split": {"refit_every": 12}}
+        config = {"model": "coco", "split": {"refit_every": 24}}
         results = [
             scores(Experiment.from_config({**config, "seed": seed}), market(seed, **keys))
             for seed in seeds

@@ -338,6 +338,21 @@ def test_intervals_cover_the_true_premium(method, samples):
     assert np.mean(covered) == pytest.approx(0.95, abs=3 * np.std(covered) / samples**0.5)
 
 
+@pytest.mark.parametrize("kernel", ["cosine", "gaussian"])
+def test_clustered_errors_include_the_premium_that_a_low_rank_leaves_out(kernel):
+    model, variances, squared_errors = Coco(kernel=kernel, rank=4, lambda_sy=0.001), [], []
+    for seed in range(8):
+        panel = simulate(seed, 60, (150, 200), width=20)
+        extra = panel.x @ np.full(20, 0.005)
+        panel = replace(panel, target=panel.target + extra)
+        result, month = model.fit(window(panel)), last(panel)
+        errors = Clustered().estimate(Fitted(model, result, window(panel)))
+        truth = true_exposures(month.x) @ PREMIUMS + extra[-month.n_rows :]
+        variances.append(errors.covariance(month).variance().mean())
+        squared_errors.append(np.mean((result.predict(month) - truth) ** 2))
+    assert np.mean(variances) == pytest.approx(np.mean(squared_errors), rel=0.25)
+
+
 def test_an_industry_one_month_old_does_not_forecast_its_last_return():
     panel = simulate(15, 48, (60, 80), industries=3, missing=0)
     new = (panel.month_of_row == 47) & (panel.industry == 2)

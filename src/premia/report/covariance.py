@@ -13,7 +13,7 @@ from premia.evaluation.covariance import (
     running_statistics,
 )
 from premia.evaluation.table import Table, Unavailable, show
-from premia.report.figure import COLOURS, GREY, Figure, Panels
+from premia.report.figure import COLOURS, Figure, Panels, month_axis, zero_line
 from premia.report.page import Section, gather
 
 # Statistic -> its label, and what it is multiplied by for display.
@@ -109,12 +109,14 @@ def _displayed(statistics: pd.DataFrame) -> pd.DataFrame:
 def _fit_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:
     def draw(panels: Panels) -> None:
         for panel, name in zip(panels, FIT_PANELS, strict=False):
-            panel.plot(rolling[name], label=ROLLING)
-            panel.plot(expanding[name], label="expanding")
-            panel.axhline(0, color=GREY, linewidth=0.6)
+            months = month_axis(panel, rolling.index)
+            panel.plot(months, rolling[name], label=ROLLING)
+            panel.plot(months, expanding[name], label="expanding")
+            zero_line(panel)
             panel.set_title(STATISTICS[name][0])
-        panels[-1].plot(rolling["realised_volatility"])
-        panels[-1].plot(rolling["predicted_volatility"], "k--", label="predicted")
+        months = month_axis(panels[-1], rolling.index)
+        panels[-1].plot(months, rolling["realised_volatility"])
+        panels[-1].plot(months, rolling["predicted_volatility"], "k--", label="predicted")
         panels[-1].set_title("Yearly volatility of 1/N, %")
 
     title = "How well the mean and covariance fit, over time"
@@ -125,10 +127,11 @@ def _sharpe_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:
     def draw(panels: Panels) -> None:
         windows = {ROLLING: rolling, "expanding": expanding}
         for panel, (title, statistics) in zip(panels, windows.items(), strict=True):
-            panel.plot(statistics["cmve_sharpe"], label="cMVE, realised")
-            panel.plot(statistics["equal_weight_sharpe"], label="1/N, realised")
-            panel.plot(statistics["predicted_sharpe"], "k--", label="cMVE, predicted")
-            panel.axhline(0, color=GREY, linewidth=0.6)
+            months = month_axis(panel, statistics.index)
+            panel.plot(months, statistics["cmve_sharpe"], label="cMVE, realised")
+            panel.plot(months, statistics["equal_weight_sharpe"], label="1/N, realised")
+            panel.plot(months, statistics["predicted_sharpe"], "k--", label="cMVE, predicted")
+            zero_line(panel)
             panel.set_title(f"Yearly Sharpe ratio, {title}")
 
     note = "Estimation error in the mean inflates the predicted ratio."
@@ -142,7 +145,7 @@ def _compared_figure(runs: Mapping[str, pd.DataFrame], months: int | None) -> Fi
         for label, monthly in runs.items():
             statistics = _displayed(running_statistics(monthly, months))
             for panel, name in zip(panels, (*FIT_PANELS, "cmve_sharpe"), strict=True):
-                panel.plot(statistics[name], label=label)
+                panel.plot(month_axis(panel, statistics.index), statistics[name], label=label)
                 panel.set_title(STATISTICS[name][0])
 
     name, title = ("expanding", "expanding") if months is None else ("rolling", ROLLING)

@@ -56,9 +56,11 @@ class Covariates:
         """z for a sample of each month's rows, chosen and ordered by content alone."""
         positions = panel.monthly(_candidate_positions).astype(int)
         months, slots = np.nonzero(positions >= 0)
-        rows = panel.offsets[months] + positions[months, slots]
+        return self.rows(panel, panel.offsets[months] + positions[months, slots])
+
+    def rows(self, panel: Panel, rows: Ints) -> Floats:
         predictors = design.predictors(self._used(panel), rows)
-        return np.column_stack([np.ones(len(months)), predictors]) * self._scales(panel)
+        return np.column_stack([np.ones(len(rows)), predictors]) * self._scales(panel)
 
     def normalised_moments(self, panel: Panel) -> Moments:
         """The monthly moments of [z / |z|, x]. A month's rows are read once for all windows."""

@@ -19,6 +19,7 @@ from premia.models.coco.loss import Loss, Sample
 from premia.models.coco.settings import CocoSettings, SolverName
 from premia.models.coco.solver import Solution, Solver
 from premia.models.coco.symmetric import svec
+from premia.models.coco.truncation import TruncatedRegression, truncation_error
 
 LEAST_MONTHS = 12  # that a feature must be spread over
 LEAST_VARIANCE = 0.01  # of sigma_bm^2: keeps Sigma invertible where factors explain everything
@@ -28,6 +29,7 @@ LEAST_VARIANCE = 0.01  # of sigma_bm^2: keeps Sigma invertible where factors exp
 class Training:
     """A window's feature maps and monthly sums, which every penalty and bootstrap draw shares."""
 
+    train: Panel
     phi: Features
     psi: Features | None  # None if the idiosyncratic variance is isotropic
     sample: Sample
@@ -43,9 +45,9 @@ class Training:
         lasting = sample.effective_months() >= needed
         lasting[0] = True
         if lasting.all():
-            return cls(phi, psi, sample)
+            return cls(train, phi, psi, sample)
         phi = phi.keep(lasting)
-        return cls(phi, psi, _sample(train, phi, psi))
+        return cls(train, phi, psi, _sample(train, phi, psi))
 
     def penalty(self, lambda_sy: float, lambda_id: float) -> Floats:
         """p with p' theta = lambda_sy tr(K V) + lambda_id (u + tr(K_id U_id))."""
@@ -142,7 +144,10 @@ class CocoFit(Fit):
         sample, rank = self.training.sample, len(self.premiums)
         products = sample.products * (sample.weights() * sample.counts.sum())[:, None, None]
         moments = Moments(products, sample.counts, (Term(np.arange(rank), np.ones(len(products))),))
-        return Regression(moments, self.premiums, np.zeros(rank, bool), 0.0, 0.0, self._project)
+        truncation = truncation_error(self.training.train, self.training.phi, sample)
+        return TruncatedRegression(
+            moments, self.premiums, np.zeros(rank, bool), 0.0, 0.0, self._project, truncation
+        )
 
     def summary(self) -> Summary:
         settings, gap = self.settings, self.training.phi.gap
