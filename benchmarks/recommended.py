@@ -32,7 +32,7 @@ MARKETS = {
     ],
     "holdout": [
         Market("stocks from 1984", STOCKS, first_year=1984),
-        Market("49 industries", INDUSTRIES),
+        Market("49 industries", (*INDUSTRIES, "data.end=2025-09")),  # where the factors end
         Market("simulated, seed 100", ("data=market", "seed=100")),
     ],
 }

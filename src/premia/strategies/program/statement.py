@@ -1,5 +1,7 @@
 """The program in cvxpy, in factor form: the reference for the default solver."""
 
+# mypy: disable-error-code="attr-defined, no-untyped-call"
+
 import cvxpy as cp
 import numpy as np
 
