@@ -22,10 +22,10 @@ def test_ols_agrees_with_statsmodels():
 @pytest.mark.parametrize(
     ("model", "peer"),
     [
-        (Lasso(l1=4e-4), lambda n: linear_model.Lasso(2e-4, **TIGHT)),
-        (Ridge(l2=0.05), lambda n: linear_model.Ridge(0.05 * n)),
+        (Lasso(l1=4e-4, macro_penalty=1), lambda n: linear_model.Lasso(2e-4, **TIGHT)),
+        (Ridge(l2=0.05, macro_penalty=1), lambda n: linear_model.Ridge(0.05 * n)),
         (
-            ElasticNet(l1=4e-4, l2=0.05),
+            ElasticNet(l1=4e-4, l2=0.05, macro_penalty=1),
             lambda n: linear_model.ElasticNet(0.0502, l1_ratio=2e-4 / 0.0502, **TIGHT),
         ),
     ],
@@ -44,10 +44,24 @@ def test_the_penalty_with_the_least_validation_error_is_chosen():
     grid = (1e-2, 3e-3, 1e-3, 1e-4)
     peers = [linear_model.Lasso(l1 / 2, **TIGHT).fit(z[:, 1:], r) for l1 in grid]
     losses = [np.mean((held_r - peer.predict(held_z[:, 1:])) ** 2) for peer in peers]
-    model = Lasso(l1=grid)
+    model = Lasso(l1=grid, macro_penalty=1)
     fit = model.fit(data)
     assert fit.summary()["l1"] == grid[np.argmin(losses)]
     assert model.validation_loss(fit, data.validation) == pytest.approx(min(losses))
+
+
+def test_the_macro_penalty_is_a_lasso_on_smaller_macro_series():
+    panel = small_panel()
+    data, smaller = (
+        window(p, validation=12) for p in (panel, replace(panel, macro=panel.macro / 4))
+    )
+    ours, plain = Lasso(macro_penalty=4).fit(data), Lasso(macro_penalty=1).fit(smaller)
+    assert_allclose(
+        ours.predict(data.validation.month(0)), plain.predict(smaller.validation.month(0))
+    )
+    fits = [Lasso(macro_penalty=weight).fit(data) for weight in (1, 10, 100, (1, 10, 100))]
+    losses = [Lasso().validation_loss(fit, data.validation) for fit in fits]
+    assert losses[-1] == pytest.approx(min(losses[:-1]))
 
 
 def test_collinear_constant_and_huge_columns_change_no_ols_forecast():
@@ -72,7 +86,7 @@ def test_lewellen_takes_the_listed_characteristics_that_the_data_has():
 
 
 def test_a_bootstrap_refit_equals_a_fit_on_the_resampled_rows():
-    data, model = window(small_panel()), Lasso(l1=3e-4)
+    data, model = window(small_panel()), Lasso(l1=3e-4, macro_penalty=10)
     months = np.sort(np.random.default_rng(0).integers(40, size=40))
     quick = model.refit(model.fit(data), data, months)
     plain = model.fit(replace(data, train=data.train.resample(months)))

@@ -14,7 +14,7 @@ def test_sklearn_ridge_matches_the_built_in_one():
     rows = (~np.isnan(data.train.target)).sum()
     spec = {"name": "sklearn", "estimator": "sklearn.linear_model.Ridge"}
     theirs = build("model", spec | {"params": {"alpha": [1e-4 * rows, 0.3 * rows]}}).fit(data)
-    ours = build("model", {"name": "ridge", "l2": [1e-4, 0.3]}).fit(data)
+    ours = build("model", {"name": "ridge", "l2": [1e-4, 0.3], "macro_penalty": 1}).fit(data)
     month = data.validation.month(0)
     assert_allclose(theirs.predict(month), ours.predict(month), atol=1e-8)
 

@@ -35,7 +35,9 @@ def test_the_jackknife_survives_a_column_that_one_month_decides():
     assert 0 < errors.covariance(panel.month(45)).variance().max() < 0.1**2
 
 
-@pytest.mark.parametrize("model", [Ridge(l2=1e-12), Lasso(l1=1e-12)])
+@pytest.mark.parametrize(
+    "model", [Ridge(l2=1e-12, macro_penalty=1), Lasso(l1=1e-12, macro_penalty=1)]
+)
 def test_without_shrinkage_the_sandwich_is_that_of_statsmodels(model):
     data = window(small_panel(industries=0))
     z, r, month = dense(data.train)

@@ -53,7 +53,9 @@ def test_a_prior_on_the_loadings_scales_them_by_its_weight():
 
 
 def test_gibbs_and_pymc_agree_within_monte_carlo_error():
-    fitted = FactorResiduals().fit(ElasticNet(l1=2e-3, l2=0.03), window(small_panel()))
+    fitted = FactorResiduals().fit(
+        ElasticNet(l1=2e-3, l2=0.03, macro_penalty=1), window(small_panel())
+    )
     posterior = Posterior.of(fitted.fit.regression)
     gibbs, _ = Gibbs(draws=20_000).sample(posterior, np.random.default_rng(0))
     trace = PyMC(draws=1500).sample(posterior, seed=0)

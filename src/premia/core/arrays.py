@@ -18,15 +18,17 @@ def percentile(values: Floats, among: Floats | None = None) -> Floats:
 
     With `among`, each value is placed among those reference values (NYSE breakpoints).
     """
-    reference = values if among is None else among
-    reference = np.sort(reference[~np.isnan(reference)])
-    order = np.argsort(values)  # sorted queries make the searches several times faster
-    queries = values[order]
-    doubled = np.empty(len(values))
-    doubled[order] = reference.searchsorted(queries, "left") + reference.searchsorted(
-        queries, "right"
-    )
-    return np.where(np.isnan(values), np.nan, doubled / (2 * max(len(reference), 1)))
+    order = np.argsort(values)  # NaN sorts last
+    ordered = values[order]
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    reference = ordered if among is None else np.sort(among[~np.isnan(among)])
+    if among is None and (ordered[1:] != ordered[:-1]).all():
+        doubled = np.arange(1, 2 * len(ordered), 2)
+    else:
+        doubled = reference.searchsorted(ordered, "left") + reference.searchsorted(ordered, "right")
+    u = np.full(len(values), np.nan)
+    u[order[: len(ordered)]] = doubled / (2 * max(len(reference), 1))
+    return u
 
 
 def month_end(months: Months | np.datetime64) -> Months:

@@ -71,11 +71,11 @@ def training_order(panel: Panel) -> Ints:
     return order
 
 
-def project(month: Panel, coefficients: Floats) -> Floats:
-    """Z @ coefficients for one month, intercept first; `coefficients` is a vector or a matrix."""
+def project(month: Panel, coefficients: Floats, blocks: tuple[Term, ...] | None = None) -> Floats:
+    """Z @ coefficients (a vector or a matrix) for one month, with Z made of `blocks` if given."""
     base = np.zeros((base_width(month), *coefficients.shape[1:]))
     start = 0
-    for term in terms(month):
+    for term in blocks or terms(month):
         base[term.columns] += term.series[0] * coefficients[start : start + len(term.columns)]
         start += len(term.columns)
     slopes, dummies = np.split(base[1:], [len(month.names)])

@@ -1,6 +1,6 @@
 """Monthly moments: all that a linear estimator, its errors and its posterior need."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -27,9 +27,6 @@ class Moments:
     def of(cls, panel: Panel) -> Self:
         products = panel.monthly(base_products)
         return cls(products, products[:, 0, 0], design.terms(panel))
-
-    def with_terms(self, *terms: Term) -> Self:
-        return replace(self, terms=(*self.terms, *terms))
 
     def total(self, weights: Floats | None = None) -> Floats:
         """[Z, r]'[Z, r] summed over the months, each counted `weights` times."""

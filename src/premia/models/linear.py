@@ -3,18 +3,16 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 
-from premia.core import design
 from premia.core.arrays import Floats, Ints
 from premia.core.component import Grid, Many, register
-from premia.core.design import Term
+from premia.core.design import Term, project, terms
 from premia.core.errors import ConfigError, FitError
-from premia.core.factors import STYLES, named_columns
+from premia.core.factors import STYLES, Shocks, named_columns
 from premia.core.model import Capability, Fit, HasRegression, Model, Regression, Summary, Window
 from premia.core.moments import Moments, squared_error
 from premia.core.panel import Panel
@@ -60,35 +58,41 @@ class Linear(Model):
         return None
 
     def fit(self, window: Window) -> LinearFit:
-        chosen = self.short_list(window.train)
-        moments = _moments(window.train, chosen)
-        width = sum(len(term.columns) for term in moments.terms)
-        if window.shocks is not None:
-            moments = moments.with_terms(*window.shocks.terms())
-        total = moments.total()
-        position = np.arange(len(total) - 1)
-        problem = Partialled.of(total, (position > 0) & (position < width))
-
-        grid, rows = self.grid(), moments.counts.sum()
+        design = _Design(self.short_list(window.train))
+        moments = design.moments(window.train, window.shocks)
+        total, rows, grid = moments.total(), moments.counts.sum(), self.grid()
         l1s = sorted(set(grid.get("l1", [0.0])), reverse=True)
-        fits = {
-            (l1, l2): coefficients
-            for l2 in grid.get("l2", [0.0])
-            for l1, coefficients in zip(l1s, _path(problem, rows, l1s, l2), strict=True)
-        }
-        # Ties go to the weakest penalty, whose prior claims the least.
-        l1, l2 = min(fits)
-        if len(fits) > 1:
-            held_out = _moments(window.validation, chosen).total()
-            l1, l2 = min(sorted(fits), key=lambda key: squared_error(held_out, fits[key][:width]))
+        weights = grid.get("macro_penalty", [1.0]) if window.train.macro_names else [1.0]
+        width = len(design.scale(window.train))
+        penalised = np.isin(np.arange(len(total) - 1), np.arange(1, width))
 
-        project = partial(_project, width=width, chosen=chosen)
-        regression = Regression(moments, fits[l1, l2], problem.penalised, l1, l2, project)
-        notes: dict[str, float | str] = {k: v for k, v in {"l1": l1, "l2": l2}.items() if k in grid}
-        notes["active"] = int(np.count_nonzero(fits[l1, l2][1:width]))
-        if chosen is not None:
-            notes["predictors"] = " ".join(window.train.names[column] for column in chosen)
-        return LinearFit(regression, notes)
+        fits, scales = {}, {}
+        for weight in weights:
+            scales[weight] = replace(design, macro_penalty=weight).scale(window.train)
+            scale = np.r_[scales[weight], np.ones(len(total) - width)]
+            problem = Partialled.of(total * np.outer(scale, scale), penalised)
+            for l2 in grid.get("l2", [0.0]):
+                for l1, beta in zip(l1s, _path(problem, rows, l1s, l2), strict=True):
+                    fits[weight, l1, l2] = beta
+        weight, l1, l2 = min(fits)
+        if len(fits) > 1:
+            held_out = design.moments(window.validation).total()
+            losses = {
+                key: squared_error(held_out, beta[:width] * scales[key[0]])
+                for key, beta in fits.items()
+            }
+            # Ties go to the weakest penalty, whose prior claims the least.
+            least = min(losses.values()) * (1 + 1e-10)
+            weight, l1, l2 = min(key for key, loss in losses.items() if loss <= least)
+
+        design, beta = replace(design, macro_penalty=weight), fits[weight, l1, l2]
+        moments = design.moments(window.train, window.shocks)
+        chosen = {"l1": l1, "l2": l2, "macro_penalty": weight}
+        notes: dict[str, float | str] = {key: chosen[key] for key in grid}
+        notes["active"] = int(np.count_nonzero(beta[penalised]))
+        if design.short_list is not None:
+            notes["predictors"] = " ".join(window.train.names[j] for j in design.short_list)
+        return LinearFit(Regression(moments, beta, penalised, l1, l2, design.project), notes)
 
     def refit(self, fit: Fit, window: Window, months: Ints) -> LinearFit:
         """A resample only reweights the months' moments; the chosen penalty stays."""
@@ -123,15 +127,21 @@ class Lewellen(Linear):
         return named_columns(panel, names, "model.predictors")
 
 
-@register("ridge")
-class Ridge(Linear):
+class Penalised(Linear):
     tuned: ClassVar = True
+
+    # Macro series are divided by this, which raises their penalty. They have one value a month,
+    # not one a row, so a penalty that suits the characteristics leaves them almost free.
+    macro_penalty: Grid[PositiveFloat] = (1, 10, 100)
+
+
+@register("ridge")
+class Ridge(Penalised):
     l2: Grid[NonNegativeFloat] = (1, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4)
 
 
 @register("lasso")
-class Lasso(Linear):
-    tuned: ClassVar = True
+class Lasso(Penalised):
     l1: Grid[NonNegativeFloat] = (2e-3, 1e-3, 5e-4, 2e-4, 1e-4, 5e-5, 2e-5, 1e-5)
 
 
@@ -140,20 +150,30 @@ class ElasticNet(Lasso):
     l2: Grid[NonNegativeFloat] = (0.3, 0.03, 3e-3)
 
 
-def _moments(panel: Panel, chosen: tuple[int, ...] | None) -> Moments:
-    moments = Moments.of(panel)
-    if chosen is None:
-        return moments
-    return replace(moments, terms=(Term(np.array([-1, *chosen]) + 1, np.ones(panel.n_months)),))
+@dataclass(frozen=True)
+class _Design:
+    """The columns of Z that a linear model uses, intercept first."""
 
+    short_list: tuple[int, ...] | None
+    macro_penalty: float = 1.0
 
-def _project(
-    month: Panel, coefficients: Floats, *, width: int, chosen: tuple[int, ...] | None
-) -> Floats:
-    if chosen is None:
-        return design.project(month, coefficients[:width])
-    product: Floats = coefficients[0] + month.x[:, list(chosen)] @ coefficients[1:width]
-    return product
+    def scale(self, panel: Panel) -> Floats:
+        """What each column is multiplied by."""
+        base, *macro = (len(term.columns) for term in self._terms(panel))
+        return np.repeat([1, 1 / self.macro_penalty], [base, sum(macro)])
+
+    def moments(self, panel: Panel, shocks: Shocks | None = None) -> Moments:
+        loadings = shocks.terms() if shocks else ()
+        return replace(Moments.of(panel), terms=(*self._terms(panel), *loadings))
+
+    def project(self, month: Panel, coefficients: Floats) -> Floats:
+        return project(month, coefficients, self._terms(month))
+
+    def _terms(self, panel: Panel) -> tuple[Term, ...]:
+        base, *macro = terms(panel)
+        if self.short_list is not None:
+            return (Term(np.array([-1, *self.short_list]) + 1, base.series),)
+        return (base, *(Term(term.columns, term.series / self.macro_penalty) for term in macro))
 
 
 def _path(problem: Partialled, rows: float, l1s: Sequence[float], l2: float) -> list[Floats]:

@@ -1,0 +1,1 @@
+"""What a user would write without premia. Nothing here imports it."""
