@@ -149,6 +149,17 @@ def test_a_thin_run_gets_a_report_that_says_what_is_missing(data, settings, reas
     assert not re.search(r"\b(nan|NaT|None)\b", page)
 
 
+def test_training_curves_are_drawn(tmp_path):
+    run = market_run()
+    index = pd.MultiIndex.from_product(
+        [run.forecasts.fit_date.unique(), ["a", "b", "rate"], range(3)]
+    )
+    curves = index.to_frame(False, ["fit_date", "curve", "epoch"])
+    curves["value"] = (curves.curve != "rate") / (1 + curves.epoch)
+    write_report(replace(run, diagnostics=run.diagnostics | {"curves": curves}), tmp_path)
+    assert (tmp_path / "figures/training_curves.svg").read_text("utf-8").count("% change") == 3
+
+
 def test_ruin_ends_a_line_and_is_told(tmp_path):
     run = market_run()
     returns = run.returns.assign(ret=run.returns.ret.mask(run.returns.index == 100, -1.5))

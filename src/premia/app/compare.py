@@ -19,6 +19,7 @@ from premia.report.page import Section, write_page
 from premia.report.run import write_report
 
 FIGURE_TYPES = ("svg", "pdf")
+OWN_FILES = ("tables/compare_*", "figures/compare_*", "tables/covariance.*", "figures/covariance_*")
 # These change where or how fast a run goes, never what it finds.
 PLUMBING = ("hydra", "tracker", "cache", "threads")
 
@@ -63,7 +64,7 @@ def compare(
         terminal.show(table)
         raise DataError("None of these runs has results to compare.")
     sections = comparison_sections(trials, table, earlier_trials)
-    for stale in [*output.glob("tables/compare_*"), *output.glob("figures/compare_*")]:
+    for stale in [path for pattern in OWN_FILES for path in output.glob(pattern)]:
         stale.unlink()
     simulated = any(trial.record.simulated for trial in trials)
     write_page(output, "Comparison of runs", sections, simulated, FIGURE_TYPES)

@@ -103,11 +103,14 @@ def ranking(trials: Sequence[Trial], earlier_trials: int = 0) -> Table:
         within = search.confidence_set(search.sharpe_losses(net[:, traded[first]]))
         found = pd.DataFrame({"Deflated Sharpe": deflated[kinds], "p (MCS)": within[kinds]}, traded)
         frame = frame.join(found)
+        chance = search.expected_best(1 / len(net), count)
         note += (
-            f" Trials: {count:,}, one for each distinct series of returns. By luck alone, the best "
-            f"would have a net Sharpe ratio of about {ANNUAL * hurdle:.2f}. The deflated Sharpe "
-            "ratio is the confidence that the true net ratio is above that; ask for 0.95. The 90% "
-            "model confidence set (MCS), which cannot be told from the best, has p of 0.1 or more."
+            f" Trials: {count:,}, one for each distinct series of returns. Worthless trials that "
+            "differed as widely as these would have a best net Sharpe ratio of "
+            f"{ANNUAL * hurdle:.2f} (by sampling error alone, {ANNUAL * chance:.2f}). The deflated "
+            "Sharpe ratio is the confidence that the true net ratio is above the first figure; "
+            "ask for 0.95. The 90% model confidence set (MCS), which cannot be told from the "
+            "best, has p of 0.1 or more."
         )
     frame = frame.sort_values("Net Sharpe", ascending=False, kind="stable")
     return Table("compare_runs", "Every run's portfolios, best first", frame, note, RANKING_FORMATS)

@@ -75,7 +75,7 @@ class Resampled:
     draw_influence: Floats  # draws x blocks x P, likewise
 
     def p_value(self, first: int, second: int) -> float:
-        """Two-sided, for equal values of the statistic in two series (Ledoit and Wolf, eq. 9)."""
+        """Two-sided, for equal values of the statistic in two series."""
         gap = self.estimates[:, first] - self.estimates[:, second]
         sample = self.sample_influence[:, first] - self.sample_influence[:, second]
         draws = self.draw_influence[..., first] - self.draw_influence[..., second]
@@ -104,7 +104,7 @@ def bootstrap_sharpes(
 def _bootstrap(
     returns: Floats, factors: Floats | None, block: int, per_risk: bool, draws: int, seed: int
 ) -> Resampled:
-    """The paired circular block bootstrap.
+    """The paired circular block bootstrap, studentised as by Ledoit and Wolf (2008).
 
     Every statistic is a smooth function of the moments of [1, factors, returns]. So the moments
     of each of the T possible blocks are taken once, and a draw is a mean of some of them.

@@ -126,5 +126,5 @@ def _cell(text: str, numeric: bool) -> str:
         return f"$-${escape(text[1:])}"
     if len(text) <= WRAPPED:
         return escape(text)
-    breakable = re.sub("([/=])", r"\1\\allowbreak{}", escape(text))  # paths and overrides
+    breakable = re.sub("([/=,])", r"\1\\allowbreak{}", escape(text))  # paths and overrides
     return rf"\parbox[t]{{{WRAPPED // 2}em}}{{\raggedright {breakable}\strut}}"

@@ -82,7 +82,7 @@ def month_axis(panel: "Axes", dates: pd.Index) -> Ints:
 
 def name_rows(panel: "Axes", names: Iterable[str]) -> None:
     """Label y = 0, 1, ... from the top down. The figure needs `left=NAMES_MARGIN`."""
-    labels = [name if len(name) <= 24 else f"{name[:23]}\N{HORIZONTAL ELLIPSIS}" for name in names]
+    labels = [_shortened(name, 24) for name in names]
     panel.set_yticks(range(len(labels)), labels)
     panel.set_ylim(len(labels) - 0.4, -0.6)
     panel.grid(False, axis="y")
@@ -105,6 +105,10 @@ def save_figure(figure: Figure, paths: Sequence[Path], simulated: bool) -> None:
         canvas = _draw(figure, simulated)
         for path in paths:
             canvas.savefig(path, metadata=UNDATED[path.suffix], dpi=150)
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}\N{HORIZONTAL ELLIPSIS}"
 
 
 def _draw(figure: Figure, simulated: bool) -> Any:
@@ -133,7 +137,8 @@ def _draw(figure: Figure, simulated: bool) -> Any:
         hspace=(above + below) / figure.height,
     )
     if entries:
-        canvas.legend(entries.values(), entries, loc="lower center", ncols=across, borderaxespad=0)
+        labels = [_shortened(label, 110) for label in entries]
+        canvas.legend(entries.values(), labels, loc="lower center", ncols=across, borderaxespad=0)
     if simulated:
         corner = (1 - 0.2 / WIDTH, 1 - 0.05 / height)
         canvas.text(*corner, "SIMULATED DATA", ha="right", va="top", size=7.5, color=COLOURS[1])

@@ -39,18 +39,19 @@ def _curves(curves: pd.DataFrame) -> list[Figure]:
     if curves.empty:
         return []
     names = list(curves["curve"].unique()[:MOST_CURVES])
-    last = curves["fit_date"].max()
 
     def draw(panels: Panels) -> None:
         for name, panel in zip(names, panels, strict=False):
             own = curves[curves["curve"] == name].pivot_table("value", "epoch", "fit_date")
+            own = 100 * (own - own.iloc[0]) / own.iloc[0].abs()  # refits differ most in level
             panel.plot(own.index + 1, own, color="#b8bec8", linewidth=0.8)
-            panel.plot(own.index + 1, own.iloc[:, -1], color=COLOURS[0], label=f"{last:%Y-%m}")
-            panel.set(title=str(name).replace("_", " ").capitalize(), xlabel="Epoch")
+            panel.plot(own.index + 1, own.iloc[:, -1], color=COLOURS[0], label="The last refit")
+            title = f"{str(name).replace('_', ' ').capitalize()}, % change since the first epoch"
+            panel.set(title=title, xlabel="Epoch")
             panel.locator_params("x", integer=True)
         for panel in panels[len(names) :]:
             panel.set_visible(False)
 
     layout = {"columns": min(len(names), 2), "rows": (len(names) + 1) // 2}
-    note = "A line for each refit; the last is in colour."
+    note = "A line for each refit."
     return [Figure("training_curves", "Training curves", draw, note, height=1.9, **layout)]
