@@ -25,9 +25,12 @@ class MCDropout(Uncertainty):
     def accepts(self, model: Model) -> bool:
         return Capability.DROPOUT in model.offers
 
-    def estimate(self, fitted: Fitted) -> Errors:
-        if fitted.fit.summary().get("dropout") == 0:
+    def resolve(self, model: Model) -> Uncertainty:
+        if 0 in model.grid().get("dropout", ()):
             raise ConfigError("uncertainty=mc_dropout needs every model.dropout to be above zero.")
+        return self
+
+    def estimate(self, fitted: Fitted) -> Errors:
         network = cast(HasDropout, fitted.fit)
 
         def covariance(month: Panel) -> LowRank:

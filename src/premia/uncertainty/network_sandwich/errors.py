@@ -4,16 +4,25 @@ from typing import cast
 
 import numpy as np
 
-from premia.core.arrays import Floats, Ints
+from premia.core.arrays import Floats
 from premia.core.design import training_order
+from premia.core.errors import FitError
 from premia.core.lowrank import LowRank, square_root
 from premia.core.model import Errors, Fitted
 from premia.core.panel import Panel
+from premia.uncertainty.network_sandwich.floor import persistent_error, raised
 from premia.uncertainty.network_sandwich.sandwich import Sandwich
 from premia.uncertainty.network_sandwich.tangent import HasJacobian, Tangent
 
-RANK = 192
+PIVOTS = 192
+RANK = 64  # of a month's covariance; the weaker directions join its diagonal
 MAX_ROWS = 50_000
+
+# Two allowances for bias, calibrated on simulated markets (docs/networks.md).
+# Factor noise hides changes in the factors' premiums that are as large as their sampling error.
+COMMON_WEIGHT = 2.0
+# The validation months chose the fit, and lie nearer to its training than the months ahead do.
+FLOOR_WEIGHT = 2.25
 
 
 class Linearised:
@@ -22,32 +31,52 @@ class Linearised:
     def __init__(self, network: HasJacobian, train: Panel, rng: np.random.Generator) -> None:
         order = training_order(train)
         rows = order[np.sort(rng.permutation(len(order))[:MAX_ROWS])]
-        self.tangent = Tangent(network, train, rng.permutation(rows)[:RANK])
+        months, targets = train.month_of_row[rows], train.target[rows]
+        self.months = len(np.unique(months))
+        if self.months < 2:
+            raise FitError("Clustered errors need two or more training months: raise split.train.")
+        self.tangent = Tangent(network, train, rng.permutation(rows)[:PIVOTS])
         features, _ = self.tangent(train, rows)
-        self.centre = features.mean(0)
-        targets = train.target[rows]
+        self.centre = features.mean(0, np.float64).astype(np.float32)
         self.sandwich = Sandwich.of(
-            np.insert(features - self.centre, 0, 1, axis=1),
+            self._with_constant(features),
             targets - targets.mean(),
             targets - network.predict_rows(train, rows),
-            train.month_of_row[rows],
+            months,
             scale=len(order) / len(rows),
         )
 
-    def features(self, panel: Panel, rows: Ints) -> tuple[Floats, Floats]:
-        features, rest = self.tangent(panel, rows)
-        return np.insert(features - self.centre, 0, 1, axis=1), rest
+    def root(self, prior: float, common_weight: float) -> Floats:
+        """A square root of the sandwich, whose first columns move the forecasts most."""
+        root = square_root(self.sandwich.covariance(prior, common_weight))
+        _, turn = np.linalg.eigh(root.T @ self.sandwich.gram @ root)
+        return (root @ turn[:, ::-1]).astype(np.float32)
+
+    def error(self, month: Panel, root: Floats, prior: float) -> LowRank:
+        features, rest = self.tangent(month, np.arange(month.n_rows))
+        loadings = self._with_constant(features) @ root
+        squares = np.square(loadings, dtype=np.float64)
+        # What the features miss keeps its prior. The bound matters where the Jacobian has all
+        # but vanished, so that the prior is huge and `rest` is rounding error.
+        missed = np.minimum(prior * rest.astype(np.float64), squares.sum(1))
+        return LowRank(loadings[:, :RANK].copy(), squares[:, RANK:].sum(1) + missed)
+
+    def _with_constant(self, features: Floats) -> Floats:
+        return np.insert(features - self.centre, 0, 1, axis=1)
 
 
 def estimate(fitted: Fitted) -> Errors:
-    window = fitted.window
-    rng = np.random.default_rng(window.seed)
-    linearised = Linearised(cast(HasJacobian, fitted.fit), window.train, rng)
-    prior = linearised.sandwich.likeliest_prior()
-    root = square_root(linearised.sandwich.covariance(prior)).astype(np.float32)
+    network, window = cast(HasJacobian, fitted.fit), fitted.window
+    linearised = Linearised(network, window.train, np.random.default_rng(window.seed))
+    prior = linearised.sandwich.prior()
+    root = linearised.root(prior, COMMON_WEIGHT)
+    held_out = [fitted.fit.predict(month) for month in window.validation.each_month()]
+    floor = FLOOR_WEIGHT * persistent_error(window.validation, np.concatenate(held_out))
 
     def covariance(month: Panel) -> LowRank:
-        features, rest = linearised.features(month, np.arange(month.n_rows))
-        return LowRank(features @ root, prior * rest.astype(np.float64))
+        error = linearised.error(month, root, prior)
+        if fitted.hidden_error:
+            error += fitted.hidden_error(month)
+        return raised(error, floor)
 
-    return Errors(covariance, dof=window.train.n_months - 1)
+    return Errors(covariance, linearised.months - 1, {"se_floor": floor**0.5}, complete=True)

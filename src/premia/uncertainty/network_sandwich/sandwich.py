@@ -1,70 +1,81 @@
 """The month-clustered sandwich for a model that is linear in given features."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from premia.core.arrays import Floats, Ints
-from premia.core.lowrank import square_root
+from premia.core.partialled import inverse_root
 
 
 @dataclass(frozen=True)
 class Sandwich:
     """V = H^-1 (S + sigma^2 D) H^-1, with H = J'J + D and S the sum of squared monthly scores.
 
-    The first feature is the constant, which is not penalised; the others have mean zero and
+    The first feature is the constant, which is not penalised. The others have mean zero and
     share one prior variance, so that D = sigma^2 / prior.
     """
 
-    gram: Floats
-    meat: Floats
-    noise: float  # sigma^2
+    gram: Floats  # J'J
     products: Floats  # J'r
+    own: Floats  # the part of S that is the stocks' own noise
+    common: Floats  # the part of S that is factors
+    noise: float  # sigma^2
 
     @classmethod
     def of(
         cls, features: Floats, targets: Floats, residuals: Floats, months: Ints, scale: float = 1.0
-    ) -> "Sandwich":
-        """From rows sorted by month, which are a random one in `scale` of the training rows."""
-        terms = features * residuals[:, None].astype(features.dtype)
-        starts = np.flatnonzero(np.diff(months, prepend=-1))
-        scores = np.array([month.sum(0, np.float64) for month in np.split(terms, starts[1:])])
-        meat = scores.T @ scores
-        if scale > 1:
-            meat = _extrapolate(meat, (terms.T @ terms).astype(np.float64), len(scores), scale)
-        gram = (features.T @ features).astype(np.float64)
-        products = targets.astype(features.dtype) @ features
-        return cls(scale * gram, meat, float(np.mean(residuals**2)), scale * products.astype(float))
+    ) -> Self:
+        """From rows sorted by month, which are a random one in `scale` of the training rows.
 
-    def likeliest_prior(self) -> float:
-        """The prior variance under which the least-squares slopes are likeliest (MacKay)."""
+        The stocks' own noise grows with `scale`, and factors grow with its square.
+        """
+        terms = features * residuals[:, None].astype(features.dtype)
+        by_month = np.split(terms, np.flatnonzero(np.diff(months)) + 1)
+        scores = np.array([month.sum(0, np.float64) for month in by_month])
+        common = _factor_part(scores, (terms.T @ terms).astype(np.float64))
+        return cls(
+            gram=scale * (features.T @ features).astype(np.float64),
+            products=scale * (targets.astype(features.dtype) @ features).astype(np.float64),
+            own=scale * (scores.T @ scores - common),
+            common=scale**2 * common,
+            noise=float(np.mean(residuals**2)),
+        )
+
+    def prior(self) -> float:
+        """The prior variance that the least-squares slopes suggest (empirical Bayes).
+
+        It is the posterior median under a flat prior on its root. The likeliest value is often
+        zero when the signal is weak, and that would claim to know every slope exactly.
+        """
         values, vectors = np.linalg.eigh(self.gram[1:, 1:])
         kept = values > 1e-6 * values.max(initial=0)
-        values, vectors = values[kept], vectors[:, kept]
-        slopes = self.products[1:] @ vectors / values
-        clustered = np.einsum("ik,ik->k", vectors, self.meat[1:, 1:] @ vectors)
-        sampling = np.maximum(clustered, self.noise * values) / values**2
-        priors = np.geomspace(1e-2, 1e6, 200) * self.noise / values.max(initial=1.0)
-        variances = priors[:, None] + sampling
-        return float(priors[(np.log(variances) + slopes**2 / variances).sum(1).argmin()])
+        if not (kept.any() and self.noise):
+            return 1.0  # there is nothing that it could act on
+        slopes = self.products[1:] @ vectors[:, kept] / values[kept]
+        priors = np.geomspace(1e-2, 1e6, 400) * self.noise / values.max()
+        variances = priors[:, None] + self.noise / values[kept]
+        log_mass = (np.log(priors) - (np.log(variances) + slopes**2 / variances).sum(1)) / 2
+        mass = np.exp(log_mass - log_mass.max()).cumsum()
+        return float(priors[mass.searchsorted(mass[-1] / 2)])
 
-    def covariance(self, prior: float) -> Floats:
+    def covariance(self, prior: float, common_weight: float = 1.0) -> Floats:
         precision = np.diag(np.r_[0, np.full(len(self.gram) - 1, self.noise / prior)])
-        bread = np.linalg.inv(self.gram + precision)
-        covariance: Floats = bread @ (self.meat + self.noise * precision) @ bread
+        root = inverse_root(self.gram + precision)
+        bread, meat = root @ root.T, self.own + common_weight * self.common
+        covariance: Floats = bread @ (meat + self.noise * precision) @ bread
         return covariance
 
 
-def _extrapolate(meat: Floats, independent: Floats, months: int, scale: float) -> Floats:
-    """The meat of all rows, from a sample's and from what that would be without clustering.
+def _factor_part(scores: Floats, unclustered: Floats) -> Floats:
+    """What clustering adds to the meat, in the directions where that is more than chance.
 
-    Stocks' own noise grows with `scale`, and their common factors with its square. A direction
-    counts as a factor if its ratio of the two meats passes the Marchenko-Pastur edge.
+    Without factors, the ratios of the two meats would end at the Marchenko-Pastur edge.
     """
-    root = square_root(independent)
-    whiten = np.linalg.pinv(root)
-    ratios, vectors = np.linalg.eigh(whiten @ meat @ whiten.T)
-    common = (ratios - 1) * (ratios > (1 + np.sqrt(len(ratios) / months)) ** 2)
-    directions = root @ vectors
-    full: Floats = directions * (scale * ratios + scale * (scale - 1) * common) @ directions.T
-    return full
+    whiten = inverse_root(unclustered)
+    _, sizes, vectors = np.linalg.svd(scores @ whiten, full_matrices=False)
+    factor = sizes > 1 + np.sqrt(whiten.shape[1] / len(scores))
+    directions = unclustered @ whiten @ vectors[factor].T
+    common: Floats = directions * (sizes[factor] ** 2 - 1) @ directions.T
+    return common

@@ -32,7 +32,10 @@ class Tangent:
         self.basis = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
 
     def __call__(self, panel: Panel, rows: Ints) -> tuple[Floats, Floats]:
-        """The rows' features, and the squared length of the Jacobian that those leave out."""
+        """The rows' features, and the squared length of the Jacobian that those leave out.
+
+        What is left out differs between the members, so it shrinks in their mean.
+        """
         kernels, lengths = [], []
         for chunk in np.split(rows, range(CHUNK, len(rows), CHUNK)):
             jacobian = self.network.jacobian(panel, chunk)
@@ -41,7 +44,7 @@ class Tangent:
             lengths.append(torch.stack(layers).sum(0).mean(0))
         features = torch.cat(kernels).numpy() @ self.basis
         rest = torch.cat(lengths).numpy() - np.einsum("ik,ik->i", features, features)
-        return features, rest.clip(0)
+        return features, rest.clip(0) / len(self.pivots[0][1])
 
 
 def _kernel(left: Jacobian, right: Jacobian) -> Tensor:
