@@ -10,8 +10,14 @@ from premia.data.allena_sim import AllenaSim
 from premia.models.network import NN2, NN3
 from premia.plugins.skip_net import SkipNet
 from premia.uncertainty.network_sandwich import network_errors
+from premia.uncertainty.network_sandwich.bias import (
+    MISSED,
+    nonlinear_variance,
+    residual_autocovariance,
+    squared_bias,
+    with_bias,
+)
 from premia.uncertainty.network_sandwich.errors import Linearised
-from premia.uncertainty.network_sandwich.floor import persistent_error, raised
 from premia.uncertainty.network_sandwich.sandwich import Sandwich
 from premia.uncertainty.network_sandwich.tangent import Tangent
 from tests.panels import small_panel, window
@@ -94,33 +100,41 @@ def test_the_prior_variance_is_recovered():
 
 
 @pytest.mark.parametrize("reversal", [0, 0.1])
-def test_the_floor_finds_a_known_error_despite_reversal(reversal):
+def test_the_autocovariance_finds_a_known_error_despite_reversal(reversal):
     panel = AllenaSim.numbered(1, assets=1000, characteristics=3, months=100).load(0)
     noise = panel.target - panel.truth
     panel = replace(panel, target=panel.target - reversal * np.roll(noise, 1000))
-    assert persistent_error(panel, panel.truth) < 5e-6
-    expected = np.var(0.6 * panel.truth)
-    assert persistent_error(panel, 0.4 * panel.truth) == pytest.approx(expected, rel=0.15)
-    assert persistent_error(panel.window(0, 2), panel.truth[:2000]) == 0
+    mean, se = residual_autocovariance(panel, panel.truth)
+    assert abs(mean) < 3 * se
+    assert se == pytest.approx(0.05**2 / np.sqrt(1000 * 6 * 95), rel=0.15)
+    error = np.tile(np.random.default_rng(0).normal(0, 0.01, 1000), 100)
+    assert residual_autocovariance(panel, panel.truth + error)[0] == pytest.approx(1e-4, rel=0.15)
 
 
-def test_raising_meets_the_floor_and_reaches_portfolios():
+def test_validation_bounds_the_guess_of_the_bias_if_it_is_long_enough():
+    panel = AllenaSim.numbered(1, assets=1000, characteristics=3, months=100).load(0)
+    assert squared_bias(1.0, panel, panel.truth) < 1e-4
+    assert squared_bias(0.0, panel, 0 * panel.truth) > panel.truth.var()
+    assert squared_bias(1.0, panel.window(0, 2), panel.truth[:2000]) == MISSED
+
+
+def test_the_nonlinear_variance_leaves_out_what_is_linear_or_common():
+    panel = AllenaSim.numbered(1, assets=500, characteristics=3, months=40).load(0)
+    rows, linear = np.arange(panel.n_rows), panel.truth + panel.macro[panel.month_of_row, 0]
+    assert nonlinear_variance(panel, rows, linear) < 1e-10
+    # The square of a uniform variable on [-1, 1] has a variance of 4 / 45.
+    bent = linear + panel.x[:, 0] ** 2
+    assert nonlinear_variance(panel, rows, bent) == pytest.approx(4 / 45, rel=0.02)
+
+
+def test_the_bias_reaches_portfolios():
     loadings = np.column_stack([np.ones(400), np.tile([0.1, -0.1], 200)])
     error, spread = LowRank(loadings, np.zeros(400)), np.tile([1, -1], 200) / 200
-    higher = raised(error, 1.0)
-    assert higher.centred_variance().mean() == pytest.approx(1, rel=0.01)
-    assert higher.quad(spread) == pytest.approx(4 * (0.01 + 0.99 / 2), rel=0.01)
+    higher = with_bias(error, 1.0)
+    assert higher.centred_variance().mean() == pytest.approx(1.01, rel=0.01)
+    assert higher.quad(spread) == pytest.approx(4 * (0.01 + 1 / 2), rel=0.01)
     assert higher.quad(np.full(400, 1 / 400)) == pytest.approx(1, rel=0.01)
-    assert raised(error, 0.005) is error
-
-
-def test_hidden_error_is_added_once():
-    data, network = window(small_panel(), 30, 2), NN3(ensemble=2, **QUICK)
-    fitted, month = Fitted(network, network.fit(data), data), data.validation.month(0)
-    hidden = replace(fitted, hidden_error=lambda m: LowRank.from_loadings(np.ones((m.n_rows, 1))))
-    plain, both = network_errors(fitted), network_errors(hidden)
-    assert both.complete
-    assert np.allclose(both.covariance(month).variance(), plain.covariance(month).variance() + 1)
+    assert np.array_equal(with_bias(error, 0.0).variance(), error.variance())
 
 
 def test_a_collapsed_network_keeps_errors_like_those_of_the_mean():

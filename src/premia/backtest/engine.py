@@ -121,7 +121,7 @@ class Forecaster:
         mean = checked_values(fit.predict(month), month, self.model).round(14)
         if errors is not None and self.uncertainty is not None:
             error = errors.covariance(month)
-            if fitted.hidden_error and not errors.complete:
+            if fitted.hidden_error:
                 error += fitted.hidden_error(month)
             error = checked_covariance(error, month, self.uncertainty)
         if Capability.RISK in self.model.offers:
@@ -152,12 +152,12 @@ def walk_risk(
 
 def _for_components(panel: Panel) -> Panel:
     """Read-only, and without the truth or the returns that portfolios earn."""
-    views = {}
+    views: dict[str, Any] = {"realized": None, "truth": None}
     for name in (*ROW_FIELDS, *MONTH_FIELDS):
-        if (array := getattr(panel, name)) is not None:
+        if (array := getattr(panel, name)) is not None and name not in views:
             views[name] = array.view()
             views[name].flags.writeable = False
-    return replace(panel, **(views | {"realized": None, "truth": None}))
+    return replace(panel, **views)
 
 
 def _blind_months(panel: Panel, now: int, count: int) -> list[Panel]:

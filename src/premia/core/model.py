@@ -146,7 +146,7 @@ class Fitted:
     model: Model
     fit: Fit
     window: Window
-    hidden_error: Covariance | None = None  # what the residual structure hid from the fit
+    hidden_error: Covariance | None = None  # hidden by the residual structure; the engine adds it
 
 
 @dataclass(frozen=True)
@@ -156,8 +156,6 @@ class Errors:
     covariance: Covariance
     dof: float = np.inf  # intervals take Student's t quantiles with these degrees of freedom
     summary: Summary = field(default_factory=dict)
-    # Whether `covariance` already holds `Fitted.hidden_error`; if not, the engine adds it.
-    complete: bool = False
 
 
 class Uncertainty(Component):

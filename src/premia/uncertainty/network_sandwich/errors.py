@@ -1,4 +1,4 @@
-"""A network's error covariance: its sampling error, then what validation shows to be missing."""
+"""A network's error covariance: its sampling error, and its bias."""
 
 from typing import cast
 
@@ -10,7 +10,7 @@ from premia.core.errors import FitError
 from premia.core.lowrank import LowRank, square_root
 from premia.core.model import Errors, Fitted
 from premia.core.panel import Panel
-from premia.uncertainty.network_sandwich.floor import persistent_error, raised
+from premia.uncertainty.network_sandwich.bias import nonlinear_variance, squared_bias, with_bias
 from premia.uncertainty.network_sandwich.sandwich import Sandwich
 from premia.uncertainty.network_sandwich.tangent import HasJacobian, Tangent
 
@@ -18,11 +18,8 @@ PIVOTS = 192
 RANK = 64  # of a month's covariance; the weaker directions join its diagonal
 MAX_ROWS = 50_000
 
-# Two allowances for bias, calibrated on simulated markets (docs/networks.md).
 # Factor noise hides changes in the factors' premiums that are as large as their sampling error.
-COMMON_WEIGHT = 2.0
-# The validation months chose the fit, and lie nearer to its training than the months ahead do.
-FLOOR_WEIGHT = 2.25
+COMMON_WEIGHT = 2.0  # calibrated on simulated markets (docs/networks.md)
 
 
 class Linearised:
@@ -38,10 +35,12 @@ class Linearised:
         self.tangent = Tangent(network, train, rng.permutation(rows)[:PIVOTS])
         features, _ = self.tangent(train, rows)
         self.centre = features.mean(0, np.float64).astype(np.float32)
+        forecasts = network.predict_rows(train, rows)
+        self.nonlinear = nonlinear_variance(train, rows, forecasts)
         self.sandwich = Sandwich.of(
             self._with_constant(features),
             targets - targets.mean(),
-            targets - network.predict_rows(train, rows),
+            targets - forecasts,
             months,
             scale=len(order) / len(rows),
         )
@@ -50,19 +49,18 @@ class Linearised:
         """A square root of the sandwich, whose first columns move the forecasts most."""
         root = square_root(self.sandwich.covariance(prior, common_weight))
         _, turn = np.linalg.eigh(root.T @ self.sandwich.gram @ root)
-        return (root @ turn[:, ::-1]).astype(np.float32)
+        return np.asarray(root @ turn[:, ::-1], np.float32)
 
     def error(self, month: Panel, root: Floats, prior: float) -> LowRank:
         features, rest = self.tangent(month, np.arange(month.n_rows))
         loadings = self._with_constant(features) @ root
         squares = np.square(loadings, dtype=np.float64)
-        # What the features miss keeps its prior. The bound matters where the Jacobian has all
-        # but vanished, so that the prior is huge and `rest` is rounding error.
+        # What the features miss keeps its prior. That is huge where the Jacobian all but vanishes.
         missed = np.minimum(prior * rest.astype(np.float64), squares.sum(1))
         return LowRank(loadings[:, :RANK].copy(), squares[:, RANK:].sum(1) + missed)
 
     def _with_constant(self, features: Floats) -> Floats:
-        return np.insert(features - self.centre, 0, 1, axis=1)
+        return np.asarray(np.insert(features - self.centre, 0, 1, axis=1))
 
 
 def estimate(fitted: Fitted) -> Errors:
@@ -71,12 +69,9 @@ def estimate(fitted: Fitted) -> Errors:
     prior = linearised.sandwich.prior()
     root = linearised.root(prior, COMMON_WEIGHT)
     held_out = [fitted.fit.predict(month) for month in window.validation.each_month()]
-    floor = FLOOR_WEIGHT * persistent_error(window.validation, np.concatenate(held_out))
-
-    def covariance(month: Panel) -> LowRank:
-        error = linearised.error(month, root, prior)
-        if fitted.hidden_error:
-            error += fitted.hidden_error(month)
-        return raised(error, floor)
-
-    return Errors(covariance, linearised.months - 1, {"se_floor": floor**0.5}, complete=True)
+    bias = squared_bias(linearised.nonlinear, window.validation, np.concatenate(held_out))
+    return Errors(
+        lambda month: with_bias(linearised.error(month, root, prior), bias),
+        linearised.months - 1,
+        {"bias": bias**0.5},
+    )

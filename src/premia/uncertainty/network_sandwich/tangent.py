@@ -11,6 +11,7 @@ from premia.core.panel import Panel
 
 Jacobian = list[tuple[Tensor, Tensor]]
 CHUNK = 512  # rows at a time, so that the members' kernels stay in the processor's cache
+ROUNDING = 1e-4  # of a float32 kernel, once its basis has magnified it
 
 
 class HasJacobian(Protocol):
@@ -43,7 +44,7 @@ class Tangent:
             layers = [(a.square().sum(-2) + 1) * g.square().sum(-2) for a, g in jacobian]
             lengths.append(torch.stack(layers).sum(0).mean(0))
         features = torch.cat(kernels).numpy() @ self.basis
-        rest = torch.cat(lengths).numpy() - np.einsum("ik,ik->i", features, features)
+        rest = (1 - ROUNDING) * torch.cat(lengths).numpy() - np.vecdot(features, features)
         return features, rest.clip(0) / len(self.pivots[0][1])
 
 
