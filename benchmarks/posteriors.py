@@ -12,13 +12,12 @@ from premia.data.prepare import prepare
 from premia.models.linear import Lasso
 from premia.uncertainty.gibbs import Gibbs
 from premia.uncertainty.posterior import Posterior
-from premia.uncertainty.pymc import PyMC
+from premia.uncertainty.pymc import PyMC, import_arviz
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    import arviz
-
+    arviz = import_arviz()
     market = Market(assets=1000, months=217, characteristics=94, industries=74, macro=8)
     panel = prepare(market.load(seed=0), Rank(), Universe())
     fit = Lasso(l1=2e-4, macro_penalty=1).fit(

@@ -24,7 +24,7 @@ from premia.api import (
 def instrument_products(month: Panel) -> Floats:
     """[1, x, r]'[1, x, r]. Macro series would only rescale the factors, so they are left out."""
     known = ~np.isnan(month.target)
-    rows = np.column_stack([np.ones(known.sum()), month.x[known], month.target[known]])
+    rows: Floats = np.column_stack([np.ones(known.sum()), month.x[known], month.target[known]])
     return rows.T @ rows
 
 

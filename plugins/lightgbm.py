@@ -1,4 +1,4 @@
-"""Gradient-boosted trees. Install with `pip install "premia[lightgbm]"`."""
+"""Gradient-boosted trees. They need `pip install lightgbm`."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -45,7 +45,7 @@ class LightGBM(Model):
     patience: PositiveInt = 30
     learning_rate: PositiveFloat = 0.05
     l2: NonNegativeFloat = 1.0
-    leaf_share: float = Field(0.01, gt=0, le=0.5)  # of the training rows, at least, in a leaf
+    leaf_share: float = Field(default=0.01, gt=0, le=0.5)  # least share of the rows in a leaf
 
     def fit(self, window: Window) -> Trees:
         train = _library().Dataset(*labelled_rows(window.train), params=_DATASET)

@@ -1,4 +1,3 @@
-import arviz
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -9,7 +8,7 @@ from premia.residuals.factor import FactorResiduals
 from premia.residuals.iid import IID
 from premia.uncertainty.gibbs import Gibbs
 from premia.uncertainty.posterior import Posterior
-from premia.uncertainty.pymc import PyMC
+from premia.uncertainty.pymc import PyMC, import_arviz
 from tests.panels import dense, small_panel, window
 
 
@@ -60,7 +59,7 @@ def test_gibbs_and_pymc_agree_within_monte_carlo_error():
     gibbs, _ = Gibbs(draws=20_000).sample(posterior, np.random.default_rng(0))
     trace = PyMC(draws=1500).sample(posterior, seed=0)
     nuts = trace.posterior["beta"].to_numpy()
-    ess = np.array([float(arviz.ess(nuts[:, :, j])) for j in range(nuts.shape[2])])
+    ess = np.array([float(import_arviz().ess(nuts[:, :, j])) for j in range(nuts.shape[2])])
     assert (np.abs(nuts.mean((0, 1)) - gibbs.mean(0)) < 4 * gibbs.std(0) / ess**0.5).all()
     assert_allclose(nuts.std((0, 1)), gibbs.std(0), rtol=0.1)
 

@@ -75,7 +75,7 @@ def _ignores_the_future(experiment: Experiment, raw: Panel, baseline: Results) -
     refit = int(raw.months.searchsorted(fit_dates[len(fit_dates) // 2]))
     for month in range(refit, min(refit + 2, raw.n_months)):
         data = scrambled_after(raw, month, np.random.default_rng(month))
-        results, last = replace(experiment, data=data).run(), month_end(raw.months[month])[()]
+        results, last = replace(experiment, data=data).run(), month_end(raw.months)[month]
         if fault := _difference(baseline, results, tolerance=0, last=last):
             return f"after the data later than {raw.months[month]} was scrambled, {fault}"
     return None

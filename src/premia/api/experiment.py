@@ -159,7 +159,7 @@ def _strategies(specs: Strategies) -> dict[str, Strategy]:
     if isinstance(specs, Mapping) and not isinstance(specs.get("name"), str):
         strategies = {str(name): build("strategy", spec) for name, spec in specs.items()}
     else:
-        listed = specs if isinstance(specs, list | tuple) else [specs]
+        listed: Sequence[Any] = specs if isinstance(specs, list | tuple) else [specs]
         strategies = {rule.name: rule for rule in (build("strategy", spec) for spec in listed)}
         if len(strategies) < len(listed):
             raise ConfigError("A strategy is listed twice. Name each: {name: strategy, ...}.")

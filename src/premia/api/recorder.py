@@ -112,8 +112,8 @@ class Recorder:
             return
         columns = {"asset": month.asset, "forecast": forecast.mean, "se": forecast.se}
         truth = {} if month.truth is None else {"truth": month.truth}
-        outcome = {"realized": month.realized, "fit_date": month_end(step.fit_date), **truth}
-        add("forecasts", date, **columns, **outcome)
+        fit_date = month_end(step.fit_date)
+        add("forecasts", date, **columns, realized=month.realized, fit_date=fit_date, **truth)
         for name, diagnostic in self._diagnostics.items():
             if (values := diagnostic(step)) is not None:
                 self._chunks[name].append({"date": date, **values})

@@ -134,7 +134,7 @@ def _advice(error: Exception) -> str:
         return f"There is no setting {key}. {hint}"
     for option, extra in EXTRAS.items():
         if f"Could not find 'hydra/{option}" in message:
-            return f"{message}\nIf it is not listed, install it: pip install 'premia[{extra}]'"
+            return f"{message}\nIf it is not listed, run pip install '.[{extra}]' in your clone."
     return "\n".join(filter(None, [message, str(cause or "")]))
 
 

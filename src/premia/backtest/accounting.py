@@ -20,7 +20,7 @@ MONTHS_BEFORE_TUNING = 36
 
 class Trading(Settings):
     cost: NonNegativeFloat = 0.005  # per unit of turnover
-    vanished_return: float = Field(0.0, ge=-1)  # of a held asset with no return next month
+    vanished_return: float = Field(default=0.0, ge=-1)  # of a held asset with no return next month
 
     def returns(self, month: Panel) -> Floats | None:
         """What each asset earns next month; None if no return of that month is known."""
@@ -98,12 +98,9 @@ class Portfolio:
         best = self._best()  # before any trial learns this month's returns
         weights = decide(self._rules[best], self._book)
         for index, trial in enumerate(self._trials):
-            same = index == best and np.array_equal(
-                *(b.held(month.asset) for b in (trial, self._book))
-            )
-            trial.trade(
-                month.asset, weights if same else decide(self._rules[index], trial), returns
-            )
+            same = index == best and (trial.held(month.asset) == self._book.held(month.asset)).all()
+            on_paper = weights if same else decide(self._rules[index], trial)
+            trial.trade(month.asset, on_paper, returns)
         return replace(self._book.trade(month.asset, weights, returns), setting=self._labels[best])
 
     def _best(self) -> int:

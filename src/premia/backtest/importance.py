@@ -23,10 +23,8 @@ def importance(fit: Fit, month: Panel, forecast: Floats) -> dict[str, float]:
     changed = []
     if width:
         stacked = month.repeat(np.tile(rows, width))
-        column = np.arange(width)
-        stacked.x.reshape(width, len(rows), width)[column, :, column] = month.x.mean(0, float)[
-            :, None
-        ]
+        column, means = np.arange(width), month.x.mean(0, float)
+        stacked.x.reshape(width, len(rows), width)[column, :, column] = means[:, None]
         changed += list(np.reshape(fit.predict(stacked), (width, -1)))
     for others in 1 - np.eye(len(month.macro_names)):
         changed.append(fit.predict(replace(sample, macro=sample.macro * others)))

@@ -14,7 +14,7 @@ class Split(Component):
 
     group: ClassVar[str] = "split"
 
-    train: int = Field(84, ge=2)
+    train: int = Field(default=84, ge=2)
     validation: PositiveInt = 36
     refit_every: PositiveInt = 12
 

@@ -22,9 +22,9 @@ class AllenaSim(Source):
 
     nonlinear: bool = True
     correlated: bool = False
-    assets: int = Field(200, ge=2)
-    months: int = Field(180, ge=2)
-    characteristics: int = Field(180, ge=3)
+    assets: int = Field(default=200, ge=2)
+    months: int = Field(default=180, ge=2)
+    characteristics: int = Field(default=180, ge=3)
 
     @classmethod
     def numbered(cls, model: int, **size: int) -> Self:

@@ -22,7 +22,7 @@ class _FromCrsp(Sample, Source):
     factors: Many[File] = Field(min_length=1)
     common_stock: bool = True
     exchanges: Many[Literal["nyse", "amex", "nasdaq"]] | None = ("nyse", "amex", "nasdaq")
-    missing_delisting_return: float | None = Field(-0.3, ge=-1, le=0)
+    missing_delisting_return: float | None = Field(default=-0.3, ge=-1, le=0)
 
 
 @register("crsp")

@@ -19,8 +19,8 @@ class Features(Component):
 
     price_signals: bool | None = None  # None: only if the data has no characteristics
     interactions: bool = False
-    winsorize: float = Field(0.0, ge=0, lt=0.5)
-    max_return: float | None = Field(10.0, gt=0)
+    winsorize: float = Field(default=0.0, ge=0, lt=0.5)
+    max_return: float | None = Field(default=10.0, gt=0)
 
     @abstractmethod
     def transform(self, x: Floats) -> Floats:

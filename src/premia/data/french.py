@@ -21,7 +21,7 @@ class French(Sample, Source):
     """A file of portfolios, such as the 49 industries. Its returns are total and in percent."""
 
     path: File | None = None
-    download: str | None = Field(None, pattern=r"^[\w-]+$")
+    download: str | None = Field(default=None, pattern=r"^[\w-]+$")
     download_dir: Path = Path("~/.cache/premia/french")
     url: str = "https://mba.tuck.dartmouth.edu/pages/faculty/ken.french/ftp"
     weighting: Literal["value", "equal"] = "value"

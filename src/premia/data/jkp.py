@@ -20,7 +20,7 @@ class Jkp(Sample, Selection, Source):
     """Characteristics are known at `eom`; `ret_exc_lead1m`, the target, is excess and decimal."""
 
     path: File
-    countries: Many[str] | None = Field(None, min_length=1)
+    countries: Many[str] | None = Field(default=None, min_length=1)
     main_shares: bool = True
 
     def load(self, seed: int) -> Panel:

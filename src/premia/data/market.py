@@ -36,14 +36,14 @@ class Market(Source):
 
     simulated: ClassVar[bool] = True
 
-    assets: int = Field(500, ge=2)
-    months: int = Field(360, ge=2)
-    characteristics: int = Field(20, ge=1)
-    industries: int = Field(10, ge=0)
-    macro: int = Field(2, ge=0)
-    nonlinear: float = Field(0.5, ge=0, le=10)
-    missing: float = Field(0.1, ge=0, le=0.5)
-    macro_correlation: float = Field(0.0, ge=-1, le=1)
+    assets: int = Field(default=500, ge=2)
+    months: int = Field(default=360, ge=2)
+    characteristics: int = Field(default=20, ge=1)
+    industries: int = Field(default=10, ge=0)
+    macro: int = Field(default=2, ge=0)
+    nonlinear: float = Field(default=0.5, ge=0, le=10)
+    missing: float = Field(default=0.1, ge=0, le=0.5)
+    macro_correlation: float = Field(default=0.0, ge=-1, le=1)
 
     def load(self, seed: int) -> Panel:
         rng = np.random.default_rng(seed)

@@ -32,7 +32,7 @@ class Sample(Settings):
     factors: Files = ()
     factor_units: Units | None = None
     macro: Files = ()
-    macro_lag: int = Field(0, ge=0)
+    macro_lag: int = Field(default=0, ge=0)
 
     def dates(self) -> tuple[np.datetime64, np.datetime64]:
         """The first and the last month. A year as the end includes its December."""
@@ -76,7 +76,7 @@ class Layout(Sample, Selection):
     units: Units = "decimal"
     layout: Literal["long", "wide_returns", "wide_prices"] = "long"
     columns: Columns = Columns()
-    date_format: str | None = Field(None, pattern="%[Yy]")
+    date_format: str | None = Field(default=None, pattern="%[Yy]")
     macro_columns: Many[Name] = ()
 
     def is_total(self, has_factors: bool) -> bool:

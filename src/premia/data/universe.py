@@ -12,9 +12,9 @@ from premia.core.panel import Panel
 
 
 class Universe(Settings):
-    min_nyse_size: float = Field(0.0, ge=0, lt=1)
-    min_price: float = Field(0.0, ge=0)
-    largest: int | None = Field(None, ge=1)
+    min_nyse_size: float = Field(default=0.0, ge=0, lt=1)
+    min_price: float = Field(default=0.0, ge=0)
+    largest: int | None = Field(default=None, ge=1)
 
     def screens(self, panel: Panel) -> Iterator[tuple[str, Mask]]:
         """For each screen that is on: whom it drops, and the rows that pass it."""

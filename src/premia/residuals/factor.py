@@ -25,7 +25,7 @@ class FactorResiduals(Residual):
     """
 
     # Names of the data's factors, or "slopes": the monthly slopes on the loading characteristics.
-    factors: Many[str] = Field(("mkt",), min_length=1)
+    factors: Many[str] = Field(default=("mkt",), min_length=1)
     loadings: Many[str] | None = None  # None: size, book-to-market and momentum, where present
 
     def accepts(self, model: Model) -> bool:

@@ -39,11 +39,11 @@ def usable_groups(assets: int, groups: int, smallest: int) -> int:
 
 
 class Sorts(Settings):
-    groups: int = Field(10, ge=2)  # of the sort on the forecast
-    subgroups: int = Field(10, ge=2)  # of the second sort, within each leg
+    groups: int = Field(default=10, ge=2)  # of the sort on the forecast
+    subgroups: int = Field(default=10, ge=2)  # of the second sort, within each leg
     breakpoints: Literal["all", "nyse"] = "all"
     # Value weights are capped at this percentile of market cap (NYSE's, where it is known).
-    cap_percentile: float | None = Field(None, gt=0, le=100)
+    cap_percentile: float | None = Field(default=None, gt=0, le=100)
 
     def extremes(self, month: Opportunity, smallest: int, by: Floats | None = None) -> Legs:
         """The top and bottom groups of the forecast, or of `by`; empty in too small a month."""

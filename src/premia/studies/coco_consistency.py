@@ -19,14 +19,15 @@ from premia.studies.base import Study
 CROSS_SECTIONS = 16
 POPULATION_MONTHS = 10_000  # from which sigma and tau are estimated
 DELTA = 0.05
+Length = Annotated[int, Field(ge=2)]
 
 
 @register("coco_consistency")
 class CocoConsistency(Study):
-    assets: int = Field(50, ge=30)
-    factors: int = Field(3, ge=1, le=10)
-    months: tuple[Annotated[int, Field(ge=2)], ...] = Field((24, 96, 384, 1536), min_length=2)
-    replications: int = Field(400, ge=2)
+    assets: int = Field(default=50, ge=30)
+    factors: int = Field(default=3, ge=1, le=10)
+    months: tuple[Length, ...] = Field(default=(24, 96, 384, 1536), min_length=2)
+    replications: int = Field(default=400, ge=2)
 
     def run(self, seed: int, progress: Progress) -> list[Section]:
         economy = Economy(self.assets, self.factors, np.random.default_rng(seed))

@@ -24,10 +24,10 @@ RECIPES = {"MC dropout": (PAPER_NETWORK, "mc_dropout"), "premia's default": ({},
 
 
 class NetworkTrials(Study):
-    replications: int = Field(5, ge=2)
-    assets: int = Field(200, ge=20)
-    characteristics: int = Field(180, ge=3)
-    months: int = Field(60, ge=2)  # each of training, validation and testing
+    replications: int = Field(default=5, ge=2)
+    assets: int = Field(default=200, ge=20)
+    characteristics: int = Field(default=180, ge=3)
+    months: int = Field(default=60, ge=2)  # each of training, validation and testing
     epochs: PositiveInt = 100
     trainer: TrainerSettings = TrainerSettings()
 

@@ -23,7 +23,7 @@ STOCKS_OF_A_KIND = 50  # high or low premium, precisely or imprecisely forecast
 
 @register("table_k")
 class TableK(Study):
-    draws: int = Field(10_000, ge=2)
+    draws: int = Field(default=10_000, ge=2)
 
     def run(self, seed: int, progress: Progress) -> list[Section]:
         with (files("premia.studies") / "table_k.csv").open() as stream:

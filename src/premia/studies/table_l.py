@@ -71,8 +71,9 @@ class TableL(NetworkTrials):
             ours = means.xs(recipe).groupby(keys[1:3]).mean().add_prefix(f"{recipe}, ")
             frame = frame.join(ours, on=keys[1:3])
             first_rule = means["average"].xs(recipe).xs(1)
-            gain = 100 * (first_rule.xs(CONFIDENT) - first_rule.xs(MATCHING))
-            gains.append(f"{gain.mean():+.2f} (s.e. {gain.sem():.2f}) with {recipe}")
+            gain = 100 * np.asarray(first_rule.xs(CONFIDENT) - first_rule.xs(MATCHING), float)
+            se = gain.std(ddof=1) / len(gain) ** 0.5
+            gains.append(f"{gain.mean():+.2f} (s.e. {se:.2f}) with {recipe}")
 
         note = (
             f"Monthly returns over {self.replications} replications. The average return is the "

@@ -15,7 +15,7 @@ from premia.core.panel import Panel
 class Bootstrap(Uncertainty):
     """Refit on resampled months. Single months, since one-month returns do not overlap."""
 
-    draws: int = Field(50, ge=2)
+    draws: int = Field(default=50, ge=2)
 
     def accepts(self, model: Model) -> bool:
         return Capability.FIXED not in model.offers

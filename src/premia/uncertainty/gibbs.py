@@ -12,9 +12,9 @@ from premia.uncertainty.posterior import Posterior
 
 @register("gibbs")
 class Gibbs(Uncertainty):
-    draws: int = Field(1000, ge=2)
+    draws: int = Field(default=1000, ge=2)
     burn_in: NonNegativeInt = 100
-    loading_weight: float = Field(1.0, gt=0, le=1)  # h = nu / (nu + sigma^2)
+    loading_weight: float = Field(default=1.0, gt=0, le=1)  # h = nu / (nu + sigma^2)
 
     def accepts(self, model: Model) -> bool:
         return Capability.PRIOR in model.offers

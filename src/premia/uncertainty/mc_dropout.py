@@ -20,7 +20,7 @@ class HasDropout(Protocol):
 class MCDropout(Uncertainty):
     """All stocks share each draw's mask, so covariances and portfolio errors follow (eq. 20-21)."""
 
-    draws: int = Field(100, ge=2)
+    draws: int = Field(default=100, ge=2)
 
     def accepts(self, model: Model) -> bool:
         return Capability.DROPOUT in model.offers

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
@@ -19,10 +20,10 @@ WORST_R_HAT = 1.05
 @register("pymc")
 class PyMC(Uncertainty):
     prior: Literal["penalty", "horseshoe"] = "penalty"
-    draws: int = Field(500, ge=4)
+    draws: int = Field(default=500, ge=4)
     tune: PositiveInt = 500
-    chains: int = Field(2, ge=2)
-    target_accept: float = Field(0.9, gt=0, lt=1)
+    chains: int = Field(default=2, ge=2)
+    target_accept: float = Field(default=0.9, gt=0, lt=1)
 
     def accepts(self, model: Model) -> bool:
         return Capability.PRIOR in model.offers
@@ -30,9 +31,8 @@ class PyMC(Uncertainty):
     def estimate(self, fitted: Fitted) -> Errors:
         assert isinstance(fitted.fit, HasRegression)
         posterior = Posterior.of(fitted.fit.regression)
+        arviz = import_arviz()
         with warnings.catch_warnings(action="ignore"):  # R-hat and divergences are reported below
-            import arviz
-
             trace = self.sample(posterior, fitted.window.seed)
         beta, sigma = (trace.posterior[name].to_numpy() for name in ("beta", "sigma"))
         drawn = np.dstack([beta, sigma])
@@ -77,6 +77,15 @@ class PyMC(Uncertainty):
             )
 
 
+def import_arviz() -> Any:
+    """On its first import each day, ArviZ 0.23 renames a file, which fails in one of two jobs."""
+    with warnings.catch_warnings(action="ignore"), suppress(FileNotFoundError):
+        import arviz
+    import arviz
+
+    return arviz
+
+
 def _penalty(posterior: Posterior, sigma: Any) -> Any:
     """Eq. 4's prior, sampled in coordinates that make the posterior nearly round."""
     import pymc as pm
@@ -107,5 +116,5 @@ def _horseshoe(posterior: Posterior, sigma: Any) -> Any:
     solve = partial(pt.linalg.solve_triangular, check_finite=False)
     centre = solve(lower, scale * problem.cross, lower=True)
     standard = solve(lower.T, centre + sigma * pm.Flat("z", shape=size), lower=False)
-    pm.Potential("prior", -(standard**2).sum() / (2 * sigma**2) - pt.log(pt.diag(lower)).sum())
+    pm.Potential("prior", -(standard**2).sum() / (2 * sigma**2) - pt.log(lower.diagonal()).sum())
     return scale * standard

@@ -42,9 +42,9 @@ class Network(Model):
     dropout_inputs: bool = False
     batch_norm: bool = False
     learning_rate: Grid[PositiveFloat] = (0.01,)
-    batch_size: int = Field(2048, ge=2)
+    batch_size: int = Field(default=2048, ge=2)
     epochs: PositiveInt = 100
-    epoch_rows: int = Field(100_000, ge=2)
+    epoch_rows: int = Field(default=100_000, ge=2)
     patience: PositiveInt = 5
     warm_start: bool = False
     trainer: TrainerSettings = TrainerSettings()

@@ -89,4 +89,5 @@ class NetworkFit(Fit):
         return self.weights
 
     def _in_returns(self, standardised: Tensor) -> Floats:
-        return standardised.double().numpy() * self.scaling.target_sd + self.scaling.target_mean
+        values: Floats = standardised.double().numpy()
+        return values * self.scaling.target_sd + self.scaling.target_mean

@@ -67,7 +67,7 @@ class NetworkModule(LightningModule):
 
     def forecasts(self, z: Tensor) -> Tensor:
         """Members x rows, from rows x predictors, in pieces that stay in the processor's cache."""
-        pieces = z.split(1024 if z.is_cpu else 2**16)
+        pieces = torch.split(z, 1024 if z.is_cpu else 2**16)
         return torch.cat([self(piece.T)[:, 0] for piece in pieces], dim=1)
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> dict[str, Tensor]:

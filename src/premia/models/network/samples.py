@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from premia.core.arrays import Ints
+from premia.core.arrays import Floats, Ints
 from premia.core.design import training_order
 from premia.core.errors import FitError
 from premia.core.model import Window
@@ -38,7 +38,7 @@ class Samples:
         self.size = min(len(self.rows), network.epoch_rows)
         self.batch_size = max(min(network.batch_size, self.size // MIN_STEPS), 2)
         self.scaling = self._standard = Scaling.of(window.train, self.rows[: self.size])
-        self._evidence = np.ones(len(self.scaling.weight))
+        self._evidence: Floats = np.ones(len(self.scaling.weight))
         if any(network.screening):
             self._evidence = self.scaling.evidence(window.train, self.rows[:SCREENING_ROWS])
         self._epochs = self._draw_epochs()
@@ -56,7 +56,8 @@ class Samples:
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
         epoch = self._load(self.window.train, next(self._epochs))
-        yield from zip(*(part.split(self.batch_size)[: len(self)] for part in epoch), strict=True)
+        batches = (torch.split(part, self.batch_size)[: len(self)] for part in epoch)
+        yield from zip(*batches, strict=True)
 
     def _draw_epochs(self) -> Iterator[Ints]:
         while True:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from torch import Tensor
 
 from premia.core.errors import ConfigError, FitError
@@ -37,7 +37,7 @@ def train(network: Network, window: Window) -> NetworkFit:
         rest = tuple(value for key, value in candidate.grid().items() if key not in PENALTIES)
         stacks.setdefault(rest, []).append(candidate)
 
-    results, state = [], {}
+    results, state = [], dict[str, Any]()
     for number, stack in enumerate(stacks.values()):
         samples.screen(stack[0].screening[0])
         module = _build(stack, samples, rng)
@@ -104,14 +104,14 @@ class EarlyStopping(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         z, target = self.validation
-        forecasts = self.average.forecasts(z).unflatten(0, (-1, self.size)).mean(1)
+        forecasts = self.average.forecasts(z).view(-1, self.size, len(z)).mean(1)
         losses = (forecasts - target).double().square().mean(1).cpu()
         errors = torch.stack(self.step_errors).mean(0).view(-1, self.size).mean(1).cpu()
         self.step_errors.clear()
         self.history["train_loss"].append(errors)
         self.history["validation_loss"].append(losses)
 
-        for place in np.flatnonzero(losses.numpy() < self.lowest):
+        for place in np.flatnonzero(losses.numpy() < self.lowest).tolist():
             self.lowest[place], self.best_epoch[place] = losses[place], trainer.current_epoch
             self.spread[place] = forecasts[place].std(correction=0)
             for name, kept in self.weights(place).items():
