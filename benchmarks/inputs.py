@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.harness import SCRATCH, process_cost
 
@@ -46,6 +45,7 @@ SIZES = {
 
 def write(path: Path, assets: int, months: int, characteristics: int) -> None:
     """A tenth of the values are missing; they are float32, in yearly row groups."""
+    import pandas as pd
     import pyarrow as pa
     from pyarrow import parquet
 

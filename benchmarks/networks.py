@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import nn
 
 from benchmarks.harness import print_table, timed
 from premia.api import Fitted, Universe, Window
+from premia.app.threads import pinned
 from premia.core.design import training_order
 from premia.data.features import Rank
 from premia.data.market import Market
@@ -28,11 +30,9 @@ def paper_like(assets: int, train: int, validation: int) -> Window:
     return Window(panel.window(0, train), panel.window(train, months), seed=0)
 
 
-def plain_loop(network, z, target, held_out, held_out_target, device):
-    """The same objective and optimiser, one member at a time, each keeping its best epoch."""
-    z, target, held_out, held_out_target = (
-        part.to(device) for part in (z, target, held_out, held_out_target)
-    )
+def plain_loop(network, z, target, held_out, device):
+    """The same objective and optimiser, one member at a time. It gives members x epochs x rows."""
+    z, target, held_out = z.to(device), target.to(device), held_out.to(device)
     forecasts, unit = [], len(z) ** -0.5
     for member in range(network.ensemble):
         torch.manual_seed(member)
@@ -54,15 +54,13 @@ def plain_loop(network, z, target, held_out, held_out_target, device):
                 optimiser.step()
             with torch.no_grad():
                 by_epoch.append(net.eval()(held_out))
-        forecasts.append(min(by_epoch, key=lambda f: float((f - held_out_target).square().mean())))
-    return torch.stack(forecasts).mean(0).cpu().numpy()
+        forecasts.append(torch.stack(by_epoch))
+    return torch.stack(forecasts).cpu().numpy()
 
 
-def scikit_learn(network, z, target, held_out, held_out_target, device):
+def scikit_learn(network, z, target, held_out, device):
     """It has neither dropout nor a group penalty, and runs on the CPU."""
-    z, target, held_out, held_out_target = (
-        part.numpy() for part in (z, target, held_out, held_out_target)
-    )
+    z, target, held_out = z.numpy(), target.numpy(), held_out.numpy()
     forecasts = []
     for member in range(network.ensemble):
         net = MLPRegressor(
@@ -72,9 +70,8 @@ def scikit_learn(network, z, target, held_out, held_out_target, device):
             learning_rate_init=network.learning_rate[0],
             random_state=member,
         )
-        by_epoch = [net.partial_fit(z, target).predict(held_out) for _ in range(EPOCHS)]
-        forecasts.append(min(by_epoch, key=lambda f: np.mean((f - held_out_target) ** 2)))
-    return np.mean(forecasts, 0)
+        forecasts.append([net.partial_fit(z, target).predict(held_out) for _ in range(EPOCHS)])
+    return np.array(forecasts)
 
 
 def matrix_product_limit() -> float:
@@ -86,41 +83,47 @@ def matrix_product_limit() -> float:
     return len(square) ** 3 / seconds / per_row / 1e6
 
 
-def training(accelerator: str) -> None:
-    """The same epochs for all. The peers get the scaled rows ready; premia's time includes that."""
-    window = paper_like(assets=850, train=120, validation=24)
-    settings = {"screening": 1, "epochs": EPOCHS, "patience": EPOCHS}
-    network = NN3(**settings, trainer={"accelerator": accelerator})
-    network.model_copy(update={"epochs": 1}).fit(window)  # imports, and the device's start
-    fit, ours = timed(lambda: network.fit(window), repeats=2)
+def training(accelerator: str, threads: int) -> None:
+    """The same epochs for all, and each ensemble is judged at its best one.
 
+    The peers get the scaled rows ready; premia's time includes making them.
+    """
+    window, runs = paper_like(assets=850, train=120, validation=24), {}
     train, held_out = training_order(window.train), training_order(window.validation)
-    data = [
-        load(panel, rows)
-        for panel, rows in ((window.train, train), (window.validation, held_out))
-        for load in (fit.scaling.predictors, fit.scaling.targets)
-    ]
-    variance, device = fit.scaling.target_sd**2, "cuda" if accelerator == "gpu" else "cpu"
-    runs = {"premia": (min(fit.curves()["validation_loss"]), ours)}
+    settings = {"screening": 1, "epochs": EPOCHS, "patience": EPOCHS}
+    for name, precision in (("premia", "auto"), ("premia, float32", "32-true")):
+        network = NN3(**settings, trainer={"accelerator": accelerator, "precision": precision})
+        network.model_copy(update={"epochs": 1}).fit(window)  # imports, and the device's start
+        fit, seconds = timed(partial(network.fit, window), repeats=2)
+        runs[name] = (fit.predict_rows(window.validation, held_out), seconds)
+
+    scaling, device = fit.scaling, "cuda" if accelerator == "gpu" else "cpu"
+    data = [scaling.predictors(window.train, train), scaling.targets(window.train, train)]
+    data.append(scaling.predictors(window.validation, held_out))
+    outcomes, truth = window.validation.target[held_out], window.validation.truth[held_out]
     for name, peer in (("plain PyTorch loop", plain_loop), ("scikit-learn", scikit_learn)):
-        forecasts, seconds = timed(lambda peer=peer: peer(network, *data, device))
-        runs[name] = (variance * float(np.mean((forecasts - data[3].numpy()) ** 2)), seconds)
+        forecasts, seconds = timed(partial(peer, network, *data, device))
+        by_epoch = forecasts.mean(0) * scaling.target_sd + scaling.target_mean
+        runs[name] = (min(by_epoch, key=lambda f: np.mean((f - outcomes) ** 2)), seconds)
+    losses = {name: np.mean((forecast - outcomes) ** 2) for name, (forecast, _) in runs.items()}
 
     work = network.ensemble * EPOCHS * len(train) / 1e6
     rows = [
         {
             "trainer": name,
             "seconds": seconds,
-            "premia's speed-up": seconds / ours,
+            "premia's speed-up": seconds / runs["premia"][1],
             "million network-rows a second": work / seconds,
-            "validation MSE": f"{loss:.6f}",
+            "validation MSE": f"{losses[name]:.6f}",
+            "RMSE against the truth": f"{np.mean((forecast - truth) ** 2) ** 0.5:.2%}",
         }
-        for name, (loss, seconds) in runs.items()
+        for name, (forecast, seconds) in runs.items()
     ]
     limit = {"million network-rows a second": matrix_product_limit()}
     rows.append({"trainer": "the CPU's float32 matrix-product limit"} | limit)
-    print_table(f"NN-3, ten members, {len(train):,} rows x 176 predictors, {accelerator}", rows)
-    assert all(runs["premia"][0] < 1.002 * loss for loss, _ in runs.values())
+    where = f"{accelerator}, threads={threads}"
+    print_table(f"NN-3, ten members, {len(train):,} rows x 176 predictors, {where}", rows)
+    assert losses["premia"] < 1.002 * losses["plain PyTorch loop"]  # the same objective
 
 
 def errors(accelerator: str) -> None:
@@ -140,7 +143,9 @@ def errors(accelerator: str) -> None:
 
 
 def main(accelerator: str = "cpu") -> None:
-    training(accelerator)
+    for threads in (1, 2):
+        with pinned(threads):
+            training(accelerator, threads)
     errors(accelerator)
 
 

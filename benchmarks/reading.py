@@ -1,38 +1,15 @@
-"""From a Parquet file to ranked characteristics: premia beside polars.
-
-The default is the paper's scale, 4.6 million rows x 94; `--months 120` makes it smaller.
-"""
+"""From a Parquet file to ranked characteristics: premia beside polars."""
 
 import argparse
 import sys
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import parquet
 
 from benchmarks.harness import SCRATCH, print_table, process_cost
+from benchmarks.inputs import SIZES, Size
 
 COMPARED_EVERY = 997  # rows
-
-
-def write_file(path: Path, assets: int, months: int, characteristics: int) -> None:
-    """A simulated market, with a share of its values missing, as float32 in yearly row groups."""
-    from premia.core.arrays import month_end
-    from premia.data.market import Market
-
-    panel = Market(assets=assets, months=months, characteristics=characteristics, industries=74)
-    raw = panel.load(seed=0)
-    years = (raw.window(start, min(start + 12, months)) for start in range(0, months, 12))
-    writer = None
-    for year in years:
-        columns = {"date": month_end(year.months)[year.month_of_row], "ret": year.ret}
-        columns |= {"asset": year.asset_names[year.asset], "industry": year.industry}
-        columns |= dict(zip(year.names, year.x.T, strict=True))
-        table = pa.table({name: pa.array(v, from_pandas=True) for name, v in columns.items()})
-        writer = writer or parquet.ParquetWriter(path, table.schema, use_dictionary=False)
-        writer.write_table(table.sort_by([("date", "ascending"), ("asset", "ascending")]))
-    writer.close()
 
 
 def with_premia(path: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -62,40 +39,31 @@ def with_polars(path: Path) -> tuple[np.ndarray, np.ndarray]:
 READERS = {"premia": with_premia, "polars": with_polars}
 
 
+def compare(size: Size) -> dict:
+    """Each reader runs in a process of its own, imports included."""
+    path, _ = size.files()
+    costs = {}
+    for name in READERS:
+        command = (sys.executable, "-m", "benchmarks.reading", "--read", name, path)
+        costs[name] = min((process_cost(*command) for _ in range(2)), key=lambda c: c.seconds)
+    np.testing.assert_allclose(*(np.load(SCRATCH / f"{name}.npy") for name in READERS), atol=1e-6)
+    row = {"size": str(size), "ratio": costs["polars"].seconds / costs["premia"].seconds}
+    for name, cost in costs.items():
+        row |= {f"{name}, s": cost.seconds, f"{name}, GB": cost.peak_gb}
+    return row
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--assets", type=int, default=6000)
-    parser.add_argument("--months", type=int, default=766)
-    parser.add_argument("--characteristics", type=int, default=94)
-    parser.add_argument("--step", choices=["write", *READERS], help=argparse.SUPPRESS)
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--read", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    size = (options.assets, options.months, options.characteristics)
-    path = SCRATCH / "reading_{}x{}x{}.parquet".format(*size)
-
-    # Each step is a process of its own, so that its peak memory is its own.
-    if options.step == "write":
-        SCRATCH.mkdir(parents=True, exist_ok=True)
-        write_file(path.with_suffix(".part"), *size)
-        path.with_suffix(".part").replace(path)
-        return
-    if options.step:
-        x, target = READERS[options.step](path)
-        sample = np.column_stack([x[::COMPARED_EVERY], target[::COMPARED_EVERY]])
-        np.save(path.with_suffix(f".{options.step}.npy"), sample)
-        return
-    command = [sys.executable, "-m", "benchmarks.reading"]
-    command += [f"--{key}={value}" for key, value in vars(options).items() if key != "step"]
-    if not path.exists():
-        process_cost(*command, "--step=write")
-    costs = {name: process_cost(*command, f"--step={name}") for name in READERS}
-    ours, theirs = (np.load(path.with_suffix(f".{name}.npy")) for name in READERS)
-    np.testing.assert_allclose(ours, theirs, atol=1e-6)
-    rows = [
-        {"reader": name, "seconds": cost.seconds, "peak GB": cost.peak_gb}
-        | {"time over premia's": cost.seconds / costs["premia"].seconds}
-        for name, cost in costs.items()
-    ]
-    print_table("Reading and ranking {:,} assets x {} months x {} columns".format(*size), rows)
+    if options.read:
+        name, path = options.read
+        columns = [values[::COMPARED_EVERY] for values in READERS[name](Path(path))]
+        np.save(SCRATCH / f"{name}.npy", np.column_stack(columns))
+    else:
+        print_table("Reading and ranking", [compare(SIZES[name]) for name in options.sizes])
 
 
 if __name__ == "__main__":

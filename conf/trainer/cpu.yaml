@@ -1,3 +1,3 @@
 # Lightning's Trainer, for the networks.
 accelerator: cpu
-precision: 32-true # or bf16-mixed, on hardware that has bfloat16
+precision: auto # bf16-mixed for large batches, if the processor has bfloat16; else 32-true

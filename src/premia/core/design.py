@@ -42,15 +42,19 @@ def predictor_names(panel: Panel) -> list[str]:
 
 def predictors(panel: Panel, rows: Ints | slice = slice(None)) -> Floats:
     """Z without the intercept, dense and float32, for the given rows."""
-    x = panel.x[rows]
-    blocks = [x]
-    if panel.industry is not None:
-        blocks.append(panel.industry[rows, None] == np.arange(len(panel.industry_names)))
     numbers = np.arange(*rows.indices(panel.n_rows)) if isinstance(rows, slice) else rows
+    x, start = panel.x.take(numbers, 0), base_width(panel) - 1
     macro = panel.macro.astype(np.float32)[panel.offsets.searchsorted(numbers, "right") - 1]
-    for series in macro.T[:, :, None]:
-        blocks += [series, series * x] if panel.interactions else [series]
-    return np.concatenate(blocks, axis=1, dtype=np.float32)
+    block = 1 + panel.interactions * x.shape[1]  # the columns of one macro series
+    z = np.zeros((len(x), start + macro.shape[1] * block), np.float32)
+    z[:, : x.shape[1]] = x
+    if panel.industry is not None:
+        known = np.flatnonzero((industry := panel.industry[rows]) >= 0)
+        z[known, x.shape[1] + industry[known]] = 1
+    z[:, start::block] = macro
+    for k, series in enumerate(macro.T if panel.interactions else ()):
+        np.multiply(series[:, None], x, out=z[:, start + k * block + 1 : start + (k + 1) * block])
+    return z
 
 
 def labelled_rows(panel: Panel) -> tuple[Floats, Floats]:

@@ -30,7 +30,7 @@ def digest(*values: Any) -> str:
             hasher.update(array.reshape(-1).view(np.uint8).data)
         elif _is_file(leaf):
             with Path(leaf).open("rb") as stream:
-                hasher.update(file_digest(stream, xxh3_128).digest())  # type: ignore[arg-type]
+                hasher.update(file_digest(stream, xxh3_128).digest())
             hasher.update(repr(leaf if isinstance(leaf, str) else leaf.name).encode())
         else:
             hasher.update(f"{leaf!r};".encode())

@@ -72,13 +72,13 @@ def base_products(month: Panel) -> Floats:
     """[1, x, industry dummies, r]'[...] over one month's rows with a known target."""
     known = ~np.isnan(month.target)
     width = len(month.names) + 1
-    dense = np.empty((int(known.sum()), width + 1))
+    dense: Floats = np.empty((int(known.sum()), width + 1))
     dense[:, 0], dense[:, 1:-1], dense[:, -1] = 1, month.x[known], month.target[known]
     if month.industry is None:
         return dense.T @ dense
     dummies = month.industry[known] == np.arange(len(month.industry_names))[:, None]
     sums = dummies.astype(np.float64) @ dense
-    products = np.block([[dense.T @ dense, sums.T], [sums, np.diag(sums[:, 0])]])
+    products: Floats = np.block([[dense.T @ dense, sums.T], [sums, np.diag(sums[:, 0])]])
     target_last = np.r_[:width, width + 1 : len(products), width]
     return products[np.ix_(target_last, target_last)]
 

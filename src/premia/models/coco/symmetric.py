@@ -29,7 +29,7 @@ def svec_outer(vectors: Floats) -> Floats:
 def outer_sums(weights: Floats, vectors: Floats) -> Floats:
     """weights' svec_outer(vectors), a row of the triangle at a time so as to stay in the cache."""
     columns = np.ascontiguousarray(vectors.T)
-    sums = np.vstack([(column * columns[i:]) @ weights for i, column in enumerate(columns)])
+    sums: Floats = np.vstack([(column * columns[i:]) @ weights for i, column in enumerate(columns)])
     return sums.T * triangle(len(columns))[2]
 
 

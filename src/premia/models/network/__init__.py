@@ -20,7 +20,7 @@ class TrainerSettings(Settings):
     """The config group `trainer`."""
 
     accelerator: Literal["cpu", "gpu"] = "cpu"
-    precision: Literal["32-true", "bf16-mixed"] = "32-true"
+    precision: Literal["auto", "32-true", "bf16-mixed"] = "auto"
 
 
 class Network(Model):

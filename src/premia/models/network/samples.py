@@ -55,9 +55,9 @@ class Samples:
         return self.size // self.batch_size
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
-        epoch = self._load(self.window.train, next(self._epochs))
-        batches = (torch.split(part, self.batch_size)[: len(self)] for part in epoch)
-        yield from zip(*batches, strict=True)
+        # A batch at a time, since a whole epoch would not stay in the processor's cache.
+        for rows in next(self._epochs)[: len(self) * self.batch_size].reshape(len(self), -1):
+            yield self._load(self.window.train, rows)
 
     def _draw_epochs(self) -> Iterator[Ints]:
         while True:

@@ -26,7 +26,8 @@ class Scaling:
     def of(cls, panel: Panel, rows: Ints) -> Self:
         z, target = design.predictors(panel, rows), panel.target[rows].astype(np.float64)
         centre = z.mean(0, np.float64).astype(np.float32)
-        sd = (z - centre).std(0)
+        z -= centre
+        sd = np.sqrt(np.einsum("ij,ij->j", z, z) / len(z))
         varies = sd > 1e-6 * np.abs(centre)
         weight = np.divide(1, sd, out=np.zeros_like(sd), where=varies)
 
@@ -62,10 +63,8 @@ class Scaling:
 
     def predictors(self, panel: Panel, rows: Ints | slice = slice(None)) -> Tensor:
         """Rows x predictors."""
-        z = design.predictors(panel, rows)
-        z -= self.centre
-        z *= self.weight
-        return torch.from_numpy(z)
+        z = torch.from_numpy(design.predictors(panel, rows))
+        return z.sub_(torch.from_numpy(self.centre)).mul_(torch.from_numpy(self.weight))
 
     def targets(self, panel: Panel, rows: Ints) -> Tensor:
         return torch.from_numpy((panel.target[rows] - self.target_mean) / self.target_sd).float()

@@ -5,7 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -48,7 +48,7 @@ def train(network: Network, window: Window) -> NetworkFit:
             )
         stopping = EarlyStopping(module, samples, network)
         with _quiet_lightning():
-            _trainer(network.trainer, network.epochs, stopping).fit(module, samples)
+            _trainer(network, samples.batch_size, stopping).fit(module, samples)
         if network.warm_start:
             state |= {key: stopping.best[name].cpu().numpy() for key, name in names.items()}
         results += [(candidate, stopping, place) for place, candidate in enumerate(stack)]
@@ -104,7 +104,8 @@ class EarlyStopping(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         z, target = self.validation
-        forecasts = self.average.forecasts(z).view(-1, self.size, len(z)).mean(1)
+        with trainer.precision_plugin.forward_context():
+            forecasts = self.average.forecasts(z).float().view(-1, self.size, len(z)).mean(1)
         losses = (forecasts - target).double().square().mean(1).cpu()
         errors = torch.stack(self.step_errors).mean(0).view(-1, self.size).mean(1).cpu()
         self.step_errors.clear()
@@ -160,12 +161,20 @@ def _build(stack: Sequence[Network], samples: Samples, rng: np.random.Generator)
     return module
 
 
-def _trainer(settings: TrainerSettings, epochs: int, callback: Callback) -> Trainer:
+def _precision(settings: TrainerSettings, batch_size: int) -> Literal["32-true", "bf16-mixed"]:
+    """bfloat16 halves the time of large batches on a processor that has it, and slows the rest."""
+    if settings.precision != "auto":
+        return settings.precision
+    large = settings.accelerator == "cpu" and batch_size >= 1024
+    return "bf16-mixed" if large and torch.cpu.get_capabilities().get("avx512_bf16") else "32-true"
+
+
+def _trainer(network: Network, batch_size: int, callback: Callback) -> Trainer:
     return Trainer(
-        accelerator=settings.accelerator,
-        precision=settings.precision,
+        accelerator=network.trainer.accelerator,
+        precision=_precision(network.trainer, batch_size),
         devices=1,
-        max_epochs=epochs,
+        max_epochs=network.epochs,
         callbacks=[callback],
         barebones=True,
         plugins=[LightningEnvironment()],  # a job under SLURM is still one process
