@@ -33,7 +33,7 @@ def fresh(name: str) -> Path:
 
 def command_line(size: Size, *overrides: str) -> tuple[Cost, Path]:
     out = fresh("premia")
-    shell = [f"hydra.run.dir={out}", f"cache.dir={fresh('cache')}", f"threads={os.cpu_count()}"]
+    shell = [f"hydra.run.dir={out}", f"cache.dir={fresh('cache')}"]
     cost = process_cost(sys.executable, "-m", "premia.app", *size.overrides(), *shell, *overrides)
     shutil.rmtree(FOLDER / "cache")
     return cost, out
@@ -78,7 +78,8 @@ def lasso(size: Size, every_nth_refit: int) -> None:
 def alone(size: Size, model: str) -> dict:
     # COCO keeps its own split of 96 + 1 months.
     own_split = ["split.train=96", "split.validation=1"] * (model == "coco")
-    cost, out = command_line(size, f"model={model}", *own_split)
+    threads = [f"threads={os.cpu_count()}"] * (model != "lasso")
+    cost, out = command_line(size, f"model={model}", *own_split, *threads)
     timings = json.loads((out / "run.json").read_text())["timings"]
     row = {"model": model, "size": str(size), "seconds": cost.seconds, "peak GB": cost.peak_gb}
     return row | timings

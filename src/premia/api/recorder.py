@@ -100,7 +100,7 @@ class Recorder:
         month, forecast, add = step.month, step.forecast, self._add
         date, earned = month_end(month.months[0] + np.arange(2))
         for name, trade in trades.items():
-            held = np.flatnonzero(trade.weights)
+            held = np.flatnonzero(trade.weights != 0)
             add(
                 "weights", date, portfolio=name, asset=month.asset[held], weight=trade.weights[held]
             )

@@ -4,6 +4,8 @@ import logging
 import os
 import shutil
 import uuid
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from numpy.lib.format import read_array, write_array
 from numpy.typing import NDArray
 
 from premia.core.arrays import Arrays
+from premia.core.services import Cache
 
 log = logging.getLogger(__name__)
 
@@ -89,6 +92,27 @@ class DiskCache:
         if not self._warned:
             log.warning("Not everything is cached in %s: %s.", self.folder, reason)
         self._warned = True
+
+
+class WriteBehind:
+    """Stores on a thread while the next refit is computed. The arrays must not change."""
+
+    def __init__(self, cache: Cache) -> None:
+        self.load, self._store = cache.load, cache.store
+        self._thread = ThreadPoolExecutor(1)
+        self._pending: deque[Future[None]] = deque()
+
+    def store(self, key: str, arrays: Arrays) -> None:
+        self._wait(leaving=1)
+        self._pending.append(self._thread.submit(self._store, key, arrays))
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._wait(leaving=0)
+
+    def _wait(self, leaving: int) -> None:
+        while len(self._pending) > leaving:
+            self._pending.popleft().result()
 
 
 def _write(path: Path, entry: str, arrays: Arrays) -> None:

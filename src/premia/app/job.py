@@ -5,7 +5,7 @@ import math
 import platform
 import time
 from collections.abc import Sequence
-from contextlib import chdir, suppress
+from contextlib import chdir, closing, suppress
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
@@ -16,7 +16,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
 from premia.app import terminal, threads
-from premia.app.cache import DiskCache
+from premia.app.cache import DiskCache, WriteBehind
 from premia.app.config import Plan
 from premia.app.discovery import load_plugins
 from premia.app.run_files import RESULTS, RunInfo, described, write_record
@@ -118,7 +118,8 @@ def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job,
     cache = DiskCache(
         settings.dir.expanduser().resolve(), settings.max_gb * 1e9, f"threads={plan.threads}"
     )
-    results = plan.experiment.run(cache if settings.enabled else None, bar)
+    with closing(WriteBehind(cache)) as behind:
+        results = plan.experiment.run(behind if settings.enabled else None, bar)
     start = time.perf_counter()
     with writer.adding() as stage:
         write_record(stage, results, results.metrics)

@@ -50,21 +50,23 @@ class Book:
         self.net_returns: list[float] = []
 
     def held(self, assets: Ints) -> Floats:
-        return self._drifted[assets]
+        return self._drifted.take(assets)
 
     def trade(self, assets: Ints, weights: Floats, returns: Floats | None) -> Trade:
         """Turnover is half the sum of |weight - drifted weight|, assets that left included."""
-        traded = np.abs(weights - self._drifted[assets]).sum()
+        rows = np.flatnonzero(weights != 0)
+        assets, held = assets[rows].astype(np.intp), weights[rows]
+        traded = np.abs(held - self._drifted[assets]).sum()
         self._drifted[assets] = 0
         turnover = float(traded + np.abs(self._drifted[self._assets]).sum()) / 2
         self._drifted[self._assets] = 0
         self._assets = assets
         if returns is None:
-            self._drifted[assets] = weights
+            self._drifted[assets] = held
             return Trade(weights, np.nan, turnover, np.nan)
-        ret = float(weights @ returns)
+        ret = float(held @ returns[rows])
         if ret > -1:  # a portfolio that lost everything starts afresh
-            self._drifted[assets] = weights * (1 + returns) / (1 + ret)
+            self._drifted[assets] = held * (1 + returns[rows]) / (1 + ret)
         self.net_returns.append(ret - self._cost * turnover)
         return Trade(weights, ret, turnover, self.net_returns[-1])
 

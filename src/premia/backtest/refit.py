@@ -23,6 +23,11 @@ class Refit:
     curves: dict[str, list[float]] = field(default_factory=dict)
     state: Arrays = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        """Strategies share these arrays with each other and with the cache."""
+        for array in self.to_arrays().values():
+            array.flags.writeable = False
+
     def to_arrays(self) -> Arrays:
         notes = [len(self.forecasts), self.summary, self.importance, self.curves]
         arrays = {f"state/{name}": array for name, array in self.state.items()}

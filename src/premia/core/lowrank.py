@@ -48,7 +48,7 @@ class LowRank:
 
     def quad(self, weights: Floats) -> float:
         """w' Sigma w: the variance of a portfolio (Allena, eq. 21)."""
-        held = np.flatnonzero(weights)
+        held = np.flatnonzero(weights != 0)
         exposure = weights[held] @ self.loadings[held]
         return float(exposure @ exposure + self.diagonal @ weights**2)
 

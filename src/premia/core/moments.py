@@ -76,8 +76,11 @@ def base_products(month: Panel) -> Floats:
     dense[:, 0], dense[:, 1:-1], dense[:, -1] = 1, month.x[known], month.target[known]
     if month.industry is None:
         return dense.T @ dense
-    dummies = month.industry[known] == np.arange(len(month.industry_names))[:, None]
-    sums = dummies.astype(np.float64) @ dense
+    from scipy.sparse import csc_array
+
+    # The unknown industry, -1, becomes a first row, which is dropped.
+    entries = np.ones(len(dense)), month.industry[known] + 1, np.arange(len(dense) + 1)
+    sums = (csc_array(entries, (len(month.industry_names) + 1, len(dense))) @ dense)[1:]
     products: Floats = np.block([[dense.T @ dense, sums.T], [sums, np.diag(sums[:, 0])]])
     target_last = np.r_[:width, width + 1 : len(products), width]
     return products[np.ix_(target_last, target_last)]
