@@ -27,7 +27,7 @@ SUITES = {
         "reading --sizes paper",
         "pipeline lasso --sizes paper",
         "pipeline nn3 --sizes paper",
-        "pipeline coco --sizes paper",
+        "coco paper",
     ],
     "accuracy": [
         "linear_coverage",

@@ -5,16 +5,16 @@ how often COCO's 95% intervals hold a simulated premium.
 """
 
 import argparse
-import sys
 import tracemalloc
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.harness import print_table, process_cost, timed
+from benchmarks.harness import print_table, timed
+from benchmarks.inputs import SIZES
 from benchmarks.linear_coverage import scores
+from benchmarks.pipeline import command_line
 from premia.api import Experiment
 from premia.app.run_folder import open_run
 from premia.core.design import predictors
@@ -33,7 +33,6 @@ MODEL = Coco(rank=40, lambda_sy=0.001)
 TRAIN, STEPS = 96, 5
 HUNDRED = {"characteristics": 100, "industries": 0, "macro": 0}
 PAPER = {"assets": 6000, "characteristics": 94, "industries": 74, "macro": 8}
-PAPER_MONTHS = 766
 
 
 def market(seed=0, **keys):
@@ -119,14 +118,12 @@ def growth(assets, train=24):
 
 
 def paper_scale():
-    """The whole run, from simulating the panel to the report, with errors, sorts and scores."""
-    keys = [f"data.{key}={value}" for key, value in {**PAPER, "months": PAPER_MONTHS}.items()]
-    keys += ["model=coco", f"model.lambda_sy={MODEL.lambda_sy[0]}"]
-    with TemporaryDirectory() as folder:
-        keys += ["cache.enabled=false", "tracker=none", f"hydra.run.dir={folder}"]
-        cost = process_cost(sys.executable, "-m", "premia.app", *keys)
-        forecasts = open_run(Path(folder)).info.timings["forecasts"]
-    peer = min(row["peer, s"] for row in against_cvxpy("", **PAPER)) * (PAPER_MONTHS - TRAIN - 1)
+    """The whole run, from the file to the report, with errors, sorts and scores."""
+    keys = ["model=coco", f"model.lambda_sy={MODEL.lambda_sy[0]}"]
+    cost, out = command_line(replace(SIZES["paper"], train=TRAIN, validation=1), *keys)
+    forecasts = open_run(out).info.timings["forecasts"]
+    steps = SIZES["paper"].months - TRAIN - 1
+    peer = min(row["peer, s"] for row in against_cvxpy("", **PAPER)) * steps
     rows = [
         {"premia": work, "seconds": seconds, "peer's fits alone, s": peer, "ratio": peer / seconds}
         for work, seconds in (("fits and errors", forecasts), ("whole run", cost.seconds))

@@ -76,10 +76,8 @@ def lasso(size: Size, every_nth_refit: int) -> None:
 
 
 def alone(size: Size, model: str) -> dict:
-    # COCO keeps its own split of 96 + 1 months.
-    own_split = ["split.train=96", "split.validation=1"] * (model == "coco")
     threads = [f"threads={os.cpu_count()}"] * (model != "lasso")
-    cost, out = command_line(size, f"model={model}", *own_split, *threads)
+    cost, out = command_line(size, f"model={model}", *threads)
     timings = json.loads((out / "run.json").read_text())["timings"]
     row = {"model": model, "size": str(size), "seconds": cost.seconds, "peak GB": cost.peak_gb}
     return row | timings

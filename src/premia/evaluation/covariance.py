@@ -27,12 +27,8 @@ def covariance_scores(step: Step) -> Mapping[str, ArrayLike] | None:
     if forecast.risk is None or returns is None or month.realized is None or not variance > 0:
         return None
     known = ~np.isnan(month.realized)
-    x, mean, risk, n = (
-        returns[known],
-        forecast.mean[known],
-        among(forecast.risk, known),
-        known.sum(),
-    )
+    x, mean, n = returns[known], forecast.mean[known], known.sum()
+    risk = among(forecast.risk, known)
     benchmark = np.zeros(n), LowRank.from_variances(np.full(n, variance))
     exposures = risk.loadings if forecast.exposures is None else forecast.exposures[known]
     factors, residual_variance = gls_factors(exposures, risk.diagonal, x)

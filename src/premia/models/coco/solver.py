@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, cholesky
+from scipy.linalg import blas
 
 from premia.core.arrays import Floats
 from premia.models.coco.loss import Loss
@@ -78,10 +78,10 @@ class Solver:
 
     @cached_property
     def _factor(self) -> Floats:
-        shifted = self._loss.hessian.copy().T  # LAPACK works in place on Fortran's order
+        shifted = self._loss.hessian.copy()
         shifted[np.diag_indices_from(shifted)] += RHO
-        factor: Floats = cholesky(shifted, overwrite_a=True, check_finite=False)
-        return factor
+        # SciPy's would be slower: it has a pool of threads of its own, which fights NumPy's.
+        return np.linalg.cholesky(shifted).T
 
 
 class _Anderson:
@@ -125,9 +125,8 @@ def _balance(loss: Loss) -> Floats:
     scales = []
     for size, block in zip(loss.sizes, loss.blocks, strict=True):
         rows, columns, _ = triangle(size)
-        curvature = np.maximum(
-            loss.hessian.diagonal()[block], 1e-12
-        )  # a resample may lack a feature
+        # A resample may lack a feature.
+        curvature = np.maximum(loss.hessian.diagonal()[block], 1e-12)
         diagonal = curvature[rows == columns] ** 0.25
         if block.start == 0:  # the fixed corner has no curvature, so it balances b instead
             diagonal[0] = np.median(np.sqrt(curvature[1:size]) / diagonal[1:])
