@@ -68,11 +68,11 @@ def training_order(panel: Panel) -> Ints:
     known = np.flatnonzero(~np.isnan(panel.target))
     bits = np.ascontiguousarray(panel.x, np.float32).view(np.uint32)
     odd = np.random.default_rng(0).integers(2**31, size=bits.shape[1], dtype=np.uint32) * 2 + 1
-    keys = [np.einsum("ij,j->i", bits, odd), panel.target, panel.month_of_row]
+    keys = [np.einsum("ij,j->i", bits, odd), panel.target]
     if panel.industry is not None:
         keys.insert(0, panel.industry)
-    order: Ints = known[np.lexsort([key[known] for key in keys])]
-    return order
+    months = np.split(known, known.searchsorted(panel.offsets[1:-1]))
+    return np.concatenate([rows[np.lexsort([key[rows] for key in keys])] for rows in months])
 
 
 def project(month: Panel, coefficients: Floats, blocks: tuple[Term, ...] | None = None) -> Floats:
