@@ -54,13 +54,13 @@ def strategies() -> None:
     """From an empty cache. One run is the time from the launch until the second job starts."""
     start = time.time()
     settings = ("sorts.groups=10,5", "trading.cost=0.005,0,0.001,0.002,0.01")
-    ten = premia("-m", "model=nn3", "data.months=204", *settings, "hydra.sweep.dir=ten")
+    ten = premia("-m", "model=nn3", *settings, "hydra.sweep.dir=ten")
     later = [run.info for run in find_runs([FOLDER / "ten"])[1:]]
     one, refits = later[0].started.timestamp() - start, sum(i.cache["misses"] for i in later)
     assert len({job["forecasts.parquet"] for job in results("ten").values()}) == 1
     row = {"one run, s": one, "ten settings, s": ten, "ratio": ten / one, "later misses": refits}
     row["each further setting, s"] = (ten - one) / 9
-    print_table("Ten strategy settings on one NN-3 fit (500 x 204 months, W&B offline)", [row])
+    print_table("Ten strategy settings on one NN-3 fit (default data, W&B offline)", [row])
 
 
 def workers() -> None:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from premia.app.cache import SUFFIX, DiskCache
+from premia.app.cache import SUFFIX, DiskCache, WriteBehind
 
 
 def entry(seed, size=1000):
@@ -103,3 +103,13 @@ def test_arrays_are_not_copied_on_the_way(tmp_path):
     tracemalloc.stop()
     assert writing < 0.05 * arrays["x"].nbytes
     assert reading < 1.05 * arrays["x"].nbytes
+
+
+def test_writing_behind_loses_no_entry_and_hides_no_error(tmp_path):
+    behind = WriteBehind(DiskCache(tmp_path, 1e9))
+    for seed in range(5):
+        behind.store(str(seed), entry(seed))
+    behind.store("objects", {"x": np.array([{}])})
+    with pytest.raises(ValueError, match="pickle"):
+        behind.close()
+    assert all(np.array_equal(behind.load(str(seed))["x"], entry(seed)["x"]) for seed in range(5))

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from premia.api import DataError, Fit, FitError, Model, run
+from premia.api import DataError, Fit, FitError, Model, Strategy, run
 from tests.panels import SHORT, SMALL, MemoryCache, long_frame
 
 SEEN = []
@@ -155,3 +155,14 @@ def test_row_order_and_asset_names_change_nothing(keys, seed):
     pairs = zip(tables(run(frame, **keys), names=names), tables(run(renamed, **keys)), strict=True)
     for ours, theirs in pairs:
         pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6, atol=1e-12)
+
+
+class Meddler(Strategy):
+    def weights(self, month):
+        month.forecast.mean[:] = 0
+        return month.held
+
+
+def test_a_strategy_cannot_change_the_forecast_that_others_and_the_cache_share():
+    with pytest.raises(ValueError, match="read-only"):
+        run(SMALL, split=SHORT, strategy=Meddler())

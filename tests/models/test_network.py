@@ -164,3 +164,14 @@ def test_the_gpu_trains_or_is_refused_clearly():
     else:
         with pytest.raises(ConfigError, match="CUDA"):
             network.fit(window(panel, 50, 20))
+
+
+def test_bfloat16_learns_what_float32_does():
+    panel = AllenaSim.numbered(1, characteristics=3, months=41).load(0)
+    settings, month = {"ensemble": 2, "screening": 0, "epochs": 6}, panel.month(40)
+    full, half = (
+        NN3(**settings, trainer={"precision": precision}).fit(window(panel, 30, 10)).predict(month)
+        for precision in ("32-true", "bf16-mixed")
+    )
+    assert 0 < np.std(full - half) < 0.1 * np.std(month.truth)
+    assert np.std(half - month.truth) < 0.3 * np.std(month.truth)

@@ -1,3 +1,6 @@
+import sys
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -76,3 +79,16 @@ def test_the_horseshoe_shrinks_noise_keeps_signal_and_reports_its_convergence(mo
     summary = method.estimate(fitted).summary
     assert summary["r_hat"] < 1.05
     assert summary["ess"] > 100
+
+
+def test_losing_arvizs_race_for_its_daily_stamp_is_harmless(tmp_path, monkeypatch):
+    (tmp_path / "arviz.py").write_text(
+        "from pathlib import Path\n"
+        "if not (stamp := Path(__file__).with_name('stamp')).exists():\n"
+        "    stamp.touch()\n"
+        "    raise FileNotFoundError\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with patch.dict(sys.modules):
+        sys.modules.pop("arviz", None)
+        assert import_arviz().stamp.exists()

@@ -1,18 +1,15 @@
 """From names and plain settings to validated components. All instantiation passes here."""
 
-import difflib
 import importlib
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import ValidationError
-
-from premia.core.component import REGISTRY, Component, Settings
+from premia.core.component import REGISTRY, Component
 from premia.core.errors import ConfigError
+from premia.core.validation import suggestion, validated
 
-S = TypeVar("S", bound=Settings)
 Spec = Component | str | Mapping[str, Any]
 """A component, its name, or `{"name": ..., key: value}`."""
 
@@ -48,33 +45,6 @@ def build(group: str, spec: Spec) -> Any:
         raise ConfigError(f"There is no {group}={name}. {suggestion(name, REGISTRY[group])}")
     prefix = f"strategy.{name}" if group == "strategy" else group
     return validated(REGISTRY[group][name], settings, prefix)
-
-
-def validated(schema: type[S], settings: S | Mapping[str, Any] | None, prefix: str) -> S:
-    """`settings` as an instance of `schema`, or an error that names each wrong key."""
-    try:
-        return schema.model_validate({} if settings is None else settings)
-    except ValidationError as error:
-        faults = []
-        for fault in error.errors():
-            key = ".".join([prefix, *(part for part in fault["loc"] if isinstance(part, str))])
-            if fault["type"] == "extra_forbidden":
-                hint = suggestion(str(fault["loc"][-1]), schema.model_fields)
-                faults.append(
-                    f"There is no setting {key}. {hint if len(fault['loc']) == 1 else ''}"
-                )
-            elif fault["type"] == "missing":
-                faults.append(f"Set {key}=...")
-            elif fault["type"] != "too_short" or error.error_count() == 1:
-                given = f" (got {fault['input']!r})" if fault["type"] != "value_error" else ""
-                faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}{given}")
-        raise ConfigError("\n".join(faults) or str(error)) from None
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    known = sorted(known)
-    close = difflib.get_close_matches(name, known, n=1)
-    return f"Did you mean {close[0]}?" if close else f"Known: {', '.join(known) or 'none'}."
 
 
 def _modules(package: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from premia.api.catalog import Spec, build, suggestion, validated
+from premia.api.catalog import Spec, build
 from premia.api.panels import prepared_panel
 from premia.api.recorder import Recorder, Results, Stopwatch
 from premia.backtest.accounting import Trading, open_portfolios
@@ -22,6 +22,7 @@ from premia.core.panel import Panel
 from premia.core.services import Cache, Progress, no_progress
 from premia.core.source import Source
 from premia.core.strategy import Opportunity, Strategy
+from premia.core.validation import suggestion, validated
 from premia.data.features import Features
 from premia.data.universe import Universe
 from premia.strategies.sorting import Sorts

@@ -18,11 +18,11 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import PositiveFloat
 
 from premia.api import Experiment, build
-from premia.api.catalog import suggestion, validated
 from premia.app.discovery import load_plugins
 from premia.core.component import REGISTRY, Settings
 from premia.core.errors import ConfigError
 from premia.core.tracker import Tracker
+from premia.core.validation import suggestion, validated
 from premia.studies.base import Study
 
 CONFIG_PATH = "pkg://premia.conf"

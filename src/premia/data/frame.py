@@ -3,10 +3,9 @@
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
-from premia.core.errors import ConfigError
 from premia.core.panel import Panel
+from premia.core.validation import validated
 from premia.data.options import Layout
 
 
@@ -24,9 +23,4 @@ def panel_from_frame(frame: pd.DataFrame, **keys: Any) -> Panel:
         items = given if isinstance(given, list | tuple) else [] if given is None else [given]
         frames[key] = [item for item in items if isinstance(item, pd.DataFrame)]
         keys[key] = [item for item in items if not isinstance(item, pd.DataFrame)]
-    try:
-        layout = Layout(**keys)
-    except ValidationError as error:
-        faults = [f"{'.'.join(map(str, ('data', *e['loc'])))}: {e['msg']}" for e in error.errors()]
-        raise ConfigError("; ".join(faults)) from error
-    return read_panel(open_table(frame), layout, **frames)
+    return read_panel(open_table(frame), validated(Layout, keys, "data"), **frames)

@@ -10,9 +10,9 @@ from premia.core.services import Progress
 from premia.evaluation.intervals import monthly_coverage, pooled_coverage
 from premia.evaluation.table import Table
 from premia.report.page import Section
+from premia.report.sections.errors import LEVELS
 from premia.studies.network_trials import RECIPES, NetworkTrials
 
-LEVELS = (0.01, 0.05, 0.1, 0.2, 0.5, 0.6, 0.8, 0.9, 0.95, 0.99)
 PAPER = {  # in percent, by model
     1: (1.26, 6.23, 11.81, 23.83, 48.72, 57.73, 78.94, 90.24, 96.03, 99.33),
     2: (1.49, 6.65, 13.16, 26.26, 61.62, 73.10, 90.73, 96.48, 98.56, 99.74),
