@@ -135,3 +135,13 @@ def test_a_stale_price_is_not_taken_for_a_safe_asset():
     stale = replace(panel, target=np.where(panel.asset == 0, 0, panel.target))
     variances = last_month(FactorRisk(characteristics=(), components=0), stale).diagonal
     assert variances[0] >= 0.099 * np.median(variances)
+
+
+@pytest.mark.parametrize("stray", [1, 3, 20])
+def test_a_month_of_a_few_stray_returns_counts_as_a_gap(stray):
+    panel, _ = simulate(400)
+    others = panel.month_of_row != 118
+    kept = others | (panel.asset < stray)
+    expected = last_month(FactorRisk(), panel.keep(others))
+    for thin in panel.keep(kept), replace(panel, target=np.where(kept, panel.target, np.nan)):
+        assert dense(last_month(FactorRisk(), thin)) == pytest.approx(dense(expected))

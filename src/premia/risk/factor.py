@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from premia.core.arrays import Floats
+from premia.core.arrays import Floats, Ints
 from premia.core.component import Many, register
 from premia.core.design import base_width
 from premia.core.errors import FitError
@@ -18,6 +18,7 @@ from premia.risk import shrinkage
 
 _ASSETS_PER_FACTOR = 10  # with fewer, a monthly regression mostly fits noise
 _CHOICE_LASTS = 60  # months, since a new choice of factors repeats every month's regression
+_THINNEST = 0.1  # of the median month's returns: the noise of a few stray rows swamps every factor
 _LEAST_VARIANCE = 0.1  # of the median residual variance: a stale price is not a safe asset
 _LEAST_SPECIFIC = 0.05  # of a residual's variance, so that no hedge looks perfect
 
@@ -76,7 +77,7 @@ class FactorRisk(Risk):
         recent = history.window(max(history.n_months - self.window, 0), history.n_months)
         regression = self._regression(history)
         table = recent.monthly(regression)
-        usable = np.flatnonzero(~np.isnan(table[:, 0]))
+        usable = _usable_months(recent)
         factors = table[usable, : regression.width]
         if len(usable) < 2 or not np.ptp(factors[:, 0]):
             raise FitError(
@@ -119,9 +120,21 @@ class FactorRisk(Risk):
             int(np.median(np.diff(sample.offsets))) // _ASSETS_PER_FACTOR - 1 - len(named), 0
         )
         if len(columns) > room:
-            strength = sample.monthly(_squared_correlations).mean(0)[columns]
+            squares = sample.monthly(_squared_correlations)[_usable_months(sample)]
+            strength = squares.sum(0)[columns] / sample.n_months
             columns = np.sort(columns[np.argsort(-strength.round(12), kind="stable")[:room]])
         return CrossSection((*named, *columns.tolist()))
+
+
+def _usable_months(panel: Panel) -> Ints:
+    """Those with enough returns to stand for the cross-section."""
+    counts = panel.monthly(_known_returns)
+    usual = np.median(counts[counts > 0]) if counts.any() else np.inf
+    return np.flatnonzero(counts >= _THINNEST * usual)
+
+
+def _known_returns(month: Panel) -> Floats:
+    return np.array(np.count_nonzero(~np.isnan(month.target)), float)
 
 
 def _standardised(month: Panel, columns: Sequence[int]) -> Floats:
