@@ -117,8 +117,12 @@ def test_mean_variance_solves_the_papers_dense_program(strategy):
 
 
 @pytest.mark.parametrize("solver", ["newton", "cvxpy"])
-def test_a_penalty_that_no_premium_clears_takes_no_position(solver):
-    assert not MeanVariance(lasso=50, solver=solver).weights(opportunity()).any()
+@pytest.mark.parametrize("size", [1, 1e-2, 1e-4])
+def test_a_penalty_that_no_premium_clears_takes_no_position(solver, size):
+    month = opportunity()
+    month = replace(month, forecast=replace(month.forecast, mean=size * month.forecast.mean))
+    for lasso in 10, 50:
+        assert not MeanVariance(lasso=lasso, solver=solver).weights(month).any()
 
 
 @pytest.mark.parametrize("cap", [1, 0.3, 0.05])
