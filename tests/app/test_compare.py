@@ -138,3 +138,11 @@ def test_labels_are_the_overrides_that_differ(overrides, expected):
         for number, own in enumerate(overrides)
     ]
     assert labels(runs) == expected
+
+
+def test_covariance_scores_are_cut_to_the_months_of_runs_without_them(sweep, tmp_path):
+    store(tmp_path / "risk", ["risk=isotropic"], model="ols", risk="isotropic")
+    main([str(tmp_path / "risk"), str(sweep / "1"), "-o", str(tmp_path / "out")])
+    monthly = open_run(tmp_path / "risk").record().diagnostics["covariance"]
+    found = pd.read_csv(tmp_path / "out/tables/covariance.csv")["risk=isotropic"]
+    assert found[0] == pytest.approx(monthly["score"][12:].mean())

@@ -55,3 +55,12 @@ def test_an_absent_or_unknown_industry_is_skipped(step):
     found = industry_premiums(replace(step, month=replace(step.month, industry=industry)))
     assert found["forecast"] == pytest.approx(industry_premiums(step)["forecast"][1:])
     assert list(found["industry"]) == list(step.month.industry_names[1:])
+
+
+def test_a_month_without_returns_is_a_gap_and_not_a_return_of_zero(step):
+    past, kept = step.history, step.history.month_of_row % 4 > 0
+    blank = replace(past, target=np.where(kept, past.target, np.nan))
+    found, expected = (
+        industry_premiums(replace(step, history=h)) for h in (blank, past.keep(kept))
+    )
+    assert found["weight"] == pytest.approx(expected["weight"])

@@ -49,3 +49,11 @@ def test_sharpe_losses_average_to_minus_the_sharpe_ratio():
     returns = np.random.default_rng(0).normal(0.01, [0.01, 0.2], (100, 2))
     expected = -returns.mean(0) / returns.std(0, ddof=1)
     assert search.sharpe_losses(returns).mean(0) == pytest.approx(expected)
+
+
+def test_a_near_copy_does_not_cancel_the_earlier_trials():
+    rng = np.random.default_rng(0)
+    alone = rng.normal(0.01, 0.05, (120, 1))
+    both = np.column_stack([alone, alone + rng.normal(0, 0.001, (120, 1))])
+    hurdles = [search.deflated_sharpes(r, r.shape[1] + 500)[1] for r in (alone, both)]
+    assert hurdles == pytest.approx([search.expected_best(1 / 120, 501)] * 2)

@@ -12,8 +12,10 @@ from premia.data.features import Rank
 from premia.data.prepare import prepare
 from premia.data.universe import Universe
 from premia.evaluation.metrics import metrics
-from premia.evaluation.pairs import pairs
+from premia.evaluation.pairs import alpha_tests, pairs
+from premia.evaluation.portfolios import alpha_table
 from premia.evaluation.returns import Returns
+from premia.evaluation.table import Unavailable
 from premia.report.run import report_sections
 from tests.evaluation.runs import MARKET, market_run
 
@@ -86,6 +88,19 @@ def test_alphas_pair_returns_with_the_factors_of_the_same_month(tables):
     factors = market_run().factors.set_index("date").loc[own.index]
     fit = sm.OLS(own, sm.add_constant(factors)).fit()
     assert tables["alphas"].set_index("Portfolio").Alpha["hl_vw"] == pytest.approx(fit.params.const)
+
+
+@pytest.mark.parametrize("analysis", [alpha_table, alpha_tests])
+def test_alphas_say_how_many_months_lack_a_factor(analysis):
+    returns = Returns.of(market_run())
+
+    def starting(month):
+        return replace(returns, factors=returns.factors[month:].reindex(returns.gross.index))
+
+    assert "test months" not in analysis(returns).note
+    assert "in the 41 of 61 test months" in analysis(starting(20)).note
+    with pytest.raises(Unavailable, match="11 test months have every factor"):
+        analysis(starting(50))
 
 
 def test_the_extreme_deciles_give_the_hl_portfolio(tables):

@@ -18,7 +18,14 @@ from premia.evaluation.forecasts import FORMATS, accuracy_row, scored_months
 from premia.evaluation.inference import FEWEST_MONTHS, diebold_mariano
 from premia.evaluation.performance import ANNUAL
 from premia.evaluation.portfolios import performance_table
-from premia.evaluation.returns import CONFIDENT, EQUAL_SIZE, Returns, label, split_name
+from premia.evaluation.returns import (
+    CONFIDENT,
+    EQUAL_SIZE,
+    Returns,
+    label,
+    month_earned,
+    split_name,
+)
 from premia.evaluation.table import Format, Table, Unavailable, p_value
 
 RANKING_FORMATS: dict[str, Format] = {
@@ -43,16 +50,21 @@ class Trial:
         lean = replace(record, forecasts=pd.DataFrame(), weights=pd.DataFrame())
         return cls(label, lean, Returns.of(record), scored_months(monthly_scores(record.forecasts)))
 
+    def during(self, months: pd.Index) -> Self:
+        """With only what was earned in `months`."""
+        diagnostics = dict(self.record.diagnostics)
+        if (scores := diagnostics.get("covariance")) is not None:
+            diagnostics["covariance"] = scores[month_earned(pd.Index(scores["date"])).isin(months)]
+        record = replace(self.record, diagnostics=diagnostics)
+        return type(self)(self.label, record, self.returns.during(months), self.scored.loc[months])
+
 
 def on_common_months(trials: Sequence[Trial]) -> list[Trial]:
     months = reduce(pd.Index.intersection, (trial.scored.index for trial in trials))
     if months.empty:
         spans = "; ".join(f"{trial.label}: {span(trial.scored.index)}" for trial in trials)
         raise DataError(f"The runs share no test month ({spans}). Compare runs that overlap.")
-    return [
-        replace(trial, returns=trial.returns.during(months), scored=trial.scored.loc[months])
-        for trial in trials
-    ]
+    return [trial.during(months) for trial in trials]
 
 
 def span(months: pd.Index) -> str:
@@ -106,7 +118,10 @@ def ranking(trials: Sequence[Trial], earlier_trials: int = 0) -> Table:
         chance = search.expected_best(1 / len(net), count)
         note += (
             f" Trials: {count:,}, one for each distinct series of returns. Worthless trials that "
-            "differed as widely as these would have a best net Sharpe ratio of "
+            "differed as widely as these"
+            + ", or the earlier ones by chance,"
+            * (earlier_trials > 0)
+            + " would have a best net Sharpe ratio of "
             f"{ANNUAL * hurdle:.2f} (by sampling error alone, {ANNUAL * chance:.2f}). The deflated "
             "Sharpe ratio is the confidence that the true net ratio is above the first figure; "
             "ask for 0.95. The 90% model confidence set (MCS), which cannot be told from the "

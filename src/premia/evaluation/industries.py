@@ -59,9 +59,11 @@ def _members(month: Panel) -> tuple[Ints, Ints, Floats]:
 
 
 def _industry_returns(month: Panel) -> Floats:
-    """A monthly statistic; NaN for an industry without assets."""
-    rows, industry, weights = _members(month)
+    """A monthly statistic; NaN for an industry without assets, and in a month without returns."""
     count = len(month.industry_names)
+    if np.isnan(month.target).all():
+        return np.full(count, np.nan)
+    rows, industry, weights = _members(month)
     totals = np.bincount(industry, weights * np.nan_to_num(month.target[rows]), count)
     return np.where(np.bincount(industry, minlength=count) > 0, totals, np.nan)
 

@@ -89,8 +89,7 @@ def alpha_tests(returns: Returns) -> Table:
         "alpha_tests",
         "Differences in alphas and information ratios",
         pd.DataFrame(rows),
-        f"{_method(len(gross), 'alphas', 'information ratios')} "
-        f"The factors are {', '.join(returns.factors.columns)}.",
+        f"{_method(len(gross), 'alphas', 'information ratios')} {returns.factor_note()}",
     )
 
 

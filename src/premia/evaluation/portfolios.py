@@ -53,8 +53,8 @@ def alpha_table(returns: Returns) -> Table:
         "alphas",
         "Alphas",
         rows_frame(rows, "Portfolio"),
-        f"Allena, Table I. Monthly and before costs, against {', '.join(returns.factors.columns)}; "
-        "t is Newey-West and the information ratio is yearly.",
+        "Allena, Table I. Monthly and before costs; t is Newey-West and the information ratio is "
+        f"yearly. {returns.factor_note()}",
         {"Portfolio": label, "Alpha": ".2%"},
     )
 

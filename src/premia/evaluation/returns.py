@@ -101,6 +101,16 @@ class Returns:
         """Gross returns and factors, in the months that have every factor."""
         if not len(self.factors.columns):
             raise Unavailable(analysis, "the data has no factors (see data.factors)")
+        fewest = FEWEST_MONTHS + len(self.factors.columns)
+        self.require_months(analysis, fewest)
         known = self.during(self.factors.dropna().index)
-        known.require_months(analysis, FEWEST_MONTHS + len(self.factors.columns))
+        if len(known.gross) < fewest:
+            reason = f"{len(known.gross)} test months have every factor, fewer than {fewest}"
+            raise Unavailable(analysis, reason)
         return known.gross.to_numpy(), known.factors.to_numpy(float)
+
+    def factor_note(self) -> str:
+        """The factors of `with_factors`, and its months if those are not all."""
+        known, months = len(self.factors.dropna()), len(self.factors)
+        cut = f", in the {known} of {months} test months that have them all" * (known < months)
+        return f"The factors are {', '.join(self.factors.columns)}{cut}."

@@ -46,8 +46,10 @@ def deflated_sharpes(returns: Floats, trials: int) -> tuple[Floats, float]:
     """
     sharpes, z = _standardised(returns)
     months = len(returns)
-    # One series shows no spread across trials, so take the spread of chance.
-    hurdle = expected_best(sharpes.var(ddof=1) if len(sharpes) > 1 else 1 / months, trials)
+    spread = sharpes.var(ddof=1) if len(sharpes) > 1 else 0.0
+    # However alike the series at hand are, the trials not at hand differ by chance at least.
+    unseen = trials - len(sharpes)
+    hurdle = max(expected_best(spread, trials), expected_best(1 / months, unseen + 1))
     moments = zip(sharpes, (z**3).mean(0), (z**4).mean(0), strict=True)
     return np.array([probabilistic_sharpe(s, hurdle, months, *m) for s, *m in moments]), hurdle
 
