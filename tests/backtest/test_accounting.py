@@ -17,6 +17,24 @@ def test_turnover_and_cost_of_two_months_worked_by_hand():
     assert second.turnover == pytest.approx((0.04 + 0.76 + 1) / 2)
 
 
+def test_trades_in_a_month_without_returns_are_charged_in_the_next():
+    book, assets = Book(assets=2, cost=0.01), np.arange(2)
+    book.trade(assets, np.array([1.0, -1.0]), None)
+    assert book.trade(assets, np.array([-1.0, 1.0]), np.zeros(2)).net == pytest.approx(-0.03)
+    assert book.trade(assets, np.array([-1.0, 1.0]), np.zeros(2)).net == 0
+
+
+def test_the_diagnostics_earn_what_the_portfolios_do_when_assets_vanish():
+    keys = {"strategy": ["hl", "equal_weight"], "risk": "factor"}
+    results = run(
+        long_frame(), returns="excess", split=SHORT, trading={"vanished_return": -0.3}, **keys
+    )
+    earned = results.returns.pivot(index="date", columns="portfolio", values="ret")
+    deciles = results.diagnostics["deciles"].pivot(index="date", columns="decile", values="ew")
+    assert_allclose(deciles[10] - deciles[1], earned["hl_ew"])
+    assert_allclose(results.diagnostics["covariance"]["equal_weight"], earned["equal_weight"])
+
+
 @pytest.mark.parametrize("vanished", [0.0, -0.3])
 def test_returns_and_turnover_agree_with_plain_pandas(vanished):
     frame = long_frame()

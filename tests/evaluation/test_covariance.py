@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from premia import api
+from premia.api import Trading
 from premia.backtest.step import Step
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
@@ -44,9 +45,8 @@ def step():
     phi = rng.standard_normal((ASSETS, 3))
     risk = LowRank(phi @ rng.normal(0, 0.03, (3, 2)), rng.uniform(0.004, 0.02, ASSETS))
     forecast = Forecast(phi @ [0.01, 0.0, -0.01], risk=risk, exposures=phi)
-    return Step(
-        panel.month(MONTHS - 1), panel.window(0, MONTHS - 1), forecast, panel.months[-1], {}
-    )
+    month, history = panel.month(MONTHS - 1), panel.window(0, MONTHS - 1)
+    return Step(month, history, forecast, panel.months[-1], {}, Trading().returns(month))
 
 
 def test_a_month_agrees_with_the_slides_dense_formulas(step):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from premia.api import Trading
 from premia.backtest.step import Step
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
@@ -21,7 +22,7 @@ def step():
     n = month.n_rows
     error = LowRank(rng.normal(0, 0.01, (n, 2)), rng.uniform(0, 1e-3, n))
     forecast = Forecast(rng.normal(0.01, 0.02, n), error)
-    return Step(month, panel.window(0, 50), forecast, month.months[0], {})
+    return Step(month, panel.window(0, 50), forecast, month.months[0], {}, Trading().returns(month))
 
 
 def portfolios(month):

@@ -107,7 +107,7 @@ class Experiment:
                 trades = {k: p.trade(month, opportunity, returns) for k, p in portfolios.items()}
             with clock.stage("diagnostics"):
                 weights = {name: trade.weights for name, trade in trades.items()}
-                step = Step(month, panel.window(0, now), forecast, fit_month, weights)
+                step = Step(month, panel.window(0, now), forecast, fit_month, weights, returns)
                 recorder.add_month(step, trades)
             progress("Forecasting", now + 1 - months.start, len(months))
 

@@ -47,6 +47,7 @@ class Book:
         self._drifted = np.zeros(assets)
         self._assets: Ints = np.zeros(0, int)
         self._cost = cost
+        self._unpaid = 0.0  # the turnover of months without returns, charged in the next with some
         self.net_returns: list[float] = []
 
     def held(self, assets: Ints) -> Floats:
@@ -60,7 +61,8 @@ class Book:
         self._drifted[assets] = 0
         turnover = float(traded + np.abs(self._drifted[self._assets]).sum()) / 2
         self._drifted[self._assets] = 0
-        self._assets = assets
+        turnover += self._unpaid
+        self._assets, self._unpaid = assets, turnover * (returns is None)
         if returns is None:
             self._drifted[assets] = held
             return Trade(weights, np.nan, turnover, np.nan)

@@ -18,3 +18,4 @@ class Step:
     forecast: Forecast
     fit_date: np.datetime64
     weights: dict[str, Floats]  # by portfolio, one weight per row of `month`
+    returns: Floats | None  # as portfolios earn them; None if the month is still to come

@@ -12,7 +12,6 @@ from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
 from premia.core.record import Record
 from premia.core.scores import among, dawid_sebastiani, second_moment_error
-from premia.evaluation.groups import earned
 from premia.evaluation.inference import newey_west_t
 from premia.evaluation.performance import ANNUAL
 
@@ -22,7 +21,7 @@ ROLLING_MONTHS = 24
 
 def covariance_scores(step: Step) -> Mapping[str, ArrayLike] | None:
     """One row a month. Scores cover the assets whose return is known; portfolios, all present."""
-    month, forecast, returns = step.month, step.forecast, earned(step.month)
+    month, forecast, returns = step.month, step.forecast, step.returns
     variance = benchmark_variance(step.history)
     if forecast.risk is None or returns is None or month.realized is None or not variance > 0:
         return None

@@ -14,7 +14,7 @@ from premia.core.factors import style_columns
 from premia.core.panel import Panel
 from premia.evaluation import covariance
 from premia.evaluation.accuracy import scores
-from premia.evaluation.groups import earned, means, quantile, t_ratio, value_weights
+from premia.evaluation.groups import means, quantile, t_ratio, value_weights
 from premia.evaluation.industries import industry_premiums
 
 Columns = Mapping[str, ArrayLike]
@@ -28,7 +28,7 @@ SIZES = ("micro", "small", "large")
 
 def forecast_deciles(step: Step) -> Columns | None:
     """Allena's Figures A and B."""
-    forecast, returns, caps = step.forecast.mean, earned(step.month), value_weights(step.month)
+    forecast, returns, caps = step.forecast.mean, step.returns, value_weights(step.month)
     if returns is None or len(forecast) < 10 or not np.ptp(forecast):
         return None
     decile = quantile(forecast)
@@ -73,7 +73,7 @@ def _described(month: Panel) -> list[int]:
 
 def size_groups(step: Step) -> Columns | None:
     """Forecast accuracy and the extreme deciles' spread, within each size group."""
-    group, returns = _size_group(step.month), earned(step.month)
+    group, returns = _size_group(step.month), step.returns
     if group is None or returns is None or step.month.realized is None:
         return None
     rows = []

@@ -80,8 +80,8 @@ def decile_table(record: Record) -> Table:
         "Returns by forecast decile",
         rows_frame(rows, "Decile"),
         f"Over the {len(series['1'])} months in which the forecasts differ, with breakpoints from "
-        "all assets. An asset without a return earns zero. Tied forecasts stay together, and a "
-        "decile that this leaves empty skips the month.",
+        "all assets. An asset without a return earns what it does in the portfolios. Tied "
+        "forecasts stay together, and a decile that this leaves empty skips the month.",
         dict.fromkeys(("Forecast", "Mean EW", "Mean VW"), ".2%"),
     )
 

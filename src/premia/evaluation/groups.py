@@ -44,13 +44,6 @@ def means(group: Ints, values: Floats, groups: int = 10, weights: Floats | None 
     return totals / np.where(sizes > 0, sizes, np.nan)
 
 
-def earned(month: Panel) -> Floats | None:
-    """Next month's returns, zero for an asset that vanished; None in the live month."""
-    if month.realized is None or np.isnan(month.realized).all():
-        return None
-    return np.nan_to_num(month.realized.astype(np.float64))
-
-
 def value_weights(month: Panel) -> Floats | None:
     """Market caps, zero where unknown."""
     return None if month.market_cap is None else np.nan_to_num(month.market_cap.astype(np.float64))

@@ -11,7 +11,7 @@ from premia.core.arrays import Floats, Ints
 from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
 from premia.core.record import Record
-from premia.evaluation.groups import earned, value_weights
+from premia.evaluation.groups import value_weights
 from premia.evaluation.inference import FEWEST_MONTHS, bootstrap_sharpes, newey_west_t
 from premia.evaluation.performance import sharpe, volatility
 from premia.evaluation.table import Table, Unavailable, p_value
@@ -32,7 +32,7 @@ def industry_premiums(step: Step) -> Mapping[str, ArrayLike] | None:
     starts = np.r_[0, np.bincount(rows, minlength=month.n_rows).cumsum()]
     position = ((np.bincount(industry) > 0).cumsum() - 1)[industry]
     portfolios = csc_array((weights, position, starts), (len(present), month.n_rows))
-    forecast, returns = portfolios @ step.forecast.mean, earned(month)
+    forecast, returns = portfolios @ step.forecast.mean, step.returns
     error = LowRank.from_variances(np.zeros(len(present)))
     if (own := step.forecast.error) is not None:
         diagonal = np.bincount(position, weights**2 * own.diagonal[rows]).astype(float)
