@@ -87,3 +87,9 @@ def test_a_users_experiment_is_a_sweep_and_cannot_be_swept(premia, plugin, proje
 def test_a_swept_groups_own_keys_can_be_set(premia):
     premia("-m", "model=nn1,nn2", "model.ensemble=0", "hydra.sweep.dir=sweep")
     assert [run.info.config["model"]["ensemble"] for run in find_runs(["sweep"])] == [0, 0]
+
+
+def test_a_sweep_ends_without_a_traceback(premia):
+    ended = premia("-m", "model=ols", "seed=1,2", prefix=())
+    assert ended.code == 0
+    assert "Traceback" not in ended.err

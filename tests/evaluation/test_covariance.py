@@ -77,8 +77,9 @@ def test_a_month_agrees_with_the_slides_dense_formulas(step):
 
 
 def test_it_does_not_apply_without_risk_or_returns(step):
-    live = replace(step.month, realized=np.full(ASSETS, np.nan))
-    for other in replace(step, forecast=Forecast(step.forecast.mean)), replace(step, month=live):
+    unknown = replace(step.month, realized=np.full(ASSETS, np.nan))
+    live = replace(step, month=unknown, returns=None)
+    for other in replace(step, forecast=Forecast(step.forecast.mean)), live:
         assert covariance_scores(other) is None
         assert factor_returns(other) is None
 

@@ -46,7 +46,7 @@ def test_errors_and_weights_agree_with_dense_matrices(step):
 
 
 def test_the_weights_do_not_see_the_months_returns(step):
-    blind = replace(step, month=step.month.without_outcomes())
+    blind = replace(step, month=step.month.without_outcomes(), returns=None)
     assert (industry_premiums(blind)["weight"] == industry_premiums(step)["weight"]).all()
     assert np.isnan(industry_premiums(blind)["ret"]).all()
 

@@ -3,6 +3,7 @@
 The child is reused, which spares later jobs the imports.
 """
 
+import atexit
 import os
 import threading
 import time
@@ -37,7 +38,9 @@ def describe(error: BaseException) -> str:
 def _child() -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    return ProcessPoolExecutor(1, initializer=end_with, initargs=(os.getpid(),))
+    child = ProcessPoolExecutor(1, initializer=end_with, initargs=(os.getpid(),))
+    atexit.register(child.shutdown)  # left to the interpreter's teardown, it prints a traceback
+    return child
 
 
 def _guarded(function: Callable[[A], R], argument: A, environment: dict[str, str]) -> R:
