@@ -15,7 +15,7 @@ import pandas as pd
 from premia.backtest.accounting import Trade, Trading
 from premia.backtest.refit import Refit
 from premia.backtest.step import Step
-from premia.core.arrays import month_end
+from premia.core.arrays import MONTH, month_end
 from premia.core.panel import Panel
 from premia.core.record import Record
 
@@ -98,7 +98,7 @@ class Recorder:
 
     def add_month(self, step: Step, trades: dict[str, Trade]) -> None:
         month, forecast, add = step.month, step.forecast, self._add
-        date, earned = month_end(month.months[0] + np.arange(2))
+        date, earned = month_end(month.months[0] + MONTH * np.arange(2))
         for name, trade in trades.items():
             held = np.flatnonzero(trade.weights != 0)
             add(
@@ -140,7 +140,7 @@ class Recorder:
         warnings = Counter(refit["warning"] for refit in self._refits if "warning" in refit)
         notes += [f"In {n} of {len(refits)} refits: {warning}" for warning, n in warnings.items()]
         factors = pd.DataFrame(panel.factors, columns=list(panel.factor_names))
-        factors.insert(0, "date", month_end(panel.months + 1))
+        factors.insert(0, "date", month_end(panel.months + MONTH))
         return Results(
             forecasts,
             weights,

@@ -12,6 +12,8 @@ Mask = NDArray[np.bool_]
 Months = NDArray[np.datetime64]
 Arrays = Mapping[str, NDArray[Any]]
 
+MONTH, DAY = np.timedelta64(1, "M"), np.timedelta64(1, "D")
+
 
 def percentile(values: Floats, among: Floats | None = None) -> Floats:
     """u = (average rank - 0.5) / N, so that ties stay together; NaN stays NaN.
@@ -33,5 +35,5 @@ def percentile(values: Floats, among: Floats | None = None) -> Floats:
 
 def month_end(months: Months | np.datetime64) -> Months:
     """The last calendar day of each month."""
-    ends: Months = (np.asarray(months, "datetime64[M]") + 1).astype("datetime64[D]") - 1
+    ends: Months = (np.asarray(months, "datetime64[M]") + MONTH).astype("datetime64[D]") - DAY
     return ends.astype("datetime64[ns]")

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from premia.core.arrays import Floats, Ints, Mask, Months
+from premia.core.arrays import MONTH, Floats, Ints, Mask, Months
 
 ROW_FIELDS = (
     *("asset", "x", "target", "realized", "truth", "ret"),
@@ -89,7 +89,7 @@ class Panel:
         """A copy that holds the given months, repeats included: a bootstrap sample."""
         rows = np.concatenate([np.arange(*self.offsets[m : m + 2]) for m in months])
         sample = self._select(months, rows, np.r_[0, np.diff(self.offsets)[months].cumsum()])
-        return replace(sample, months=self.months[-1] + np.arange(1 - len(months), 1))
+        return replace(sample, months=self.months[-1] + MONTH * np.arange(1 - len(months), 1))
 
     def repeat(self, rows: Ints) -> Self:
         """A copy of a one-month panel with the given rows, repeats included."""

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from premia.core.arrays import Floats
+from premia.core.arrays import MONTH, Floats
 from premia.core.component import register
 from premia.core.panel import DataSummary, Panel
 from premia.core.source import Source
@@ -50,7 +50,7 @@ class AllenaSim(Source):
             returns += np.einsum("tik,tk->ti", betas, rng.normal(0, VOLATILITY, (self.months, 3)))
 
         return Panel(
-            months=np.datetime64("2000-01") + np.arange(self.months),
+            months=np.datetime64("2000-01") + MONTH * np.arange(self.months),
             offsets=np.arange(self.months + 1) * self.assets,
             asset=np.tile(np.arange(self.assets), self.months),
             asset_names=np.array([f"S{number:05}" for number in range(self.assets)]),

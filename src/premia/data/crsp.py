@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
+from premia.core.arrays import MONTH
 from premia.core.component import File, Many, register
 from premia.core.panel import Panel
 from premia.core.source import Source
@@ -65,7 +66,7 @@ class _JoinedToCrsp(_FromCrsp, Selection):
         table = formats.open_table(self.path)
         signals = rows.read_rows(table, self.roles(table))
         signals.sort()
-        signals["date"] = signals["date"] - self.months_ahead
+        signals["date"] = signals["date"] - MONTH * self.months_ahead
         assemble.within_dates(signals, self)
         returns = crsp.read_crsp(formats.open_table(self.crsp), self.missing_delisting_return)
         returns["ret"][returns["date"] > self.dates()[1]] = float("nan")

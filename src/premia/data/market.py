@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from premia.core.arrays import Floats, Ints, Mask
+from premia.core.arrays import MONTH, Floats, Ints, Mask
 from premia.core.component import register
 from premia.core.panel import DataSummary, Panel
 from premia.core.source import Source
@@ -69,7 +69,7 @@ class Market(Source):
         industry = rows.pop("industry")
         names = (*SLOPES, *(f"c{j + 1}" for j in range(len(SLOPES), self.characteristics)))
         return Panel(
-            months=LAST_MONTH + np.arange(1 - self.months, 1),
+            months=LAST_MONTH + MONTH * np.arange(1 - self.months, 1),
             offsets=np.array(offsets),
             asset_names=10_001 + np.arange(rows["asset"].max() + 1),
             x=x[: offsets[-1]],

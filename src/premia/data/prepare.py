@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from premia.core.arrays import Floats, Ints, Mask
+from premia.core.arrays import MONTH, Floats, Ints, Mask
 from premia.core.errors import ConfigError, DataError
 from premia.core.panel import Panel
 from premia.data.features import Features, standardize_on_history
@@ -138,6 +138,6 @@ def _extreme_note(panel: Panel, extreme: Mask, features: Features) -> str:
     return (
         f"Extreme returns: {extreme.sum()} above {features.max_return:,.0%} (features.max_return), "
         f"the largest {panel.target[row]:,.0f}x for asset {panel.asset_names[panel.asset[row]]} in "
-        f"{panel.months[panel.month_of_row[row]] + 1}. Models do not learn from them, but "
+        f"{panel.months[panel.month_of_row[row]] + MONTH}. Models do not learn from them, but "
         "portfolio returns and scores count them in full. If they are errors, mend the file."
     )

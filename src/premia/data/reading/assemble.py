@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import Floats, Ints, Mask, Months
+from premia.core.arrays import MONTH, Floats, Ints, Mask, Months
 from premia.core.errors import DataError
 from premia.core.factors import STYLES
 from premia.core.panel import Panel
@@ -49,7 +49,7 @@ def assemble(
     """
     if "next_ret" not in rows:
         rows["next_ret"] = rows.take("ret", rows.locate(rows, later=1))
-    months = np.arange(rows["date"][0], rows["date"][-1] + 1)
+    months = np.arange(rows["date"][0], rows["date"][-1] + MONTH, MONTH)
     offsets = np.append(rows["date"].searchsorted(months), len(rows))
     timing.require_monthly(rows, months, offsets)
 
@@ -75,7 +75,7 @@ def assemble(
         ret=rows.columns.get("ret"),
         macro=economy.at(list(economy.series), months),
         macro_names=tuple(economy.series),
-        factors=series.at(factor_names, months + 1),
+        factors=series.at(factor_names, months + MONTH),
         factor_names=factor_names,
         nyse=_on_nyse(rows),
         market_cap=_positive(rows, "market_cap"),
@@ -91,7 +91,7 @@ def _subtract_risk_free(rows: Rows, series: Monthly, months: Months, offsets: In
             f"The returns in {rows.table.label} are total, but no file in data.factors has a "
             "column RF to subtract. Add one, such as French's three-factor file."
         )
-    for role, earned in (("ret", months), ("next_ret", months + 1)):
+    for role, earned in (("ret", months), ("next_ret", months + MONTH)):
         if role in rows:
             timing.require_cover(series, ["rf"], rows, role)
             rows[role] = rows[role] - np.repeat(series.at(["rf"], earned)[:, 0], np.diff(offsets))

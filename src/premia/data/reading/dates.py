@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from premia.core.arrays import Months
+from premia.core.arrays import MONTH, Months
 from premia.data.reading.cells import decoded, labels
 from premia.data.reading.table import Table
 
@@ -73,7 +73,7 @@ def _readings(text: pd.Series) -> list[Months]:
 def _as_told(text: pd.Series, date_format: str) -> Months:
     parsed = _parsed(text, date_format)
     if "%y" in date_format:  # 63 is 1963: a return cannot lie in the future
-        parsed[parsed > np.datetime64("today", "M")] -= 1200
+        parsed[parsed > np.datetime64("today", "M")] -= 1200 * MONTH
     return parsed
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import Ints, Mask
+from premia.core.arrays import MONTH, Ints, Mask
 from premia.core.errors import DataError
 from premia.data.reading.cells import labels, numbers
 from premia.data.reading.dates import months
@@ -84,7 +84,7 @@ class Rows:
         assets = ours.get_indexer(theirs)[wanted["asset"].codes]
         keys, queries = (
             _keys(self["date"], self["asset"].codes),
-            _keys(wanted["date"] + later, assets),
+            _keys(wanted["date"] + MONTH * later, assets),
         )
         positions = np.minimum(keys.searchsorted(queries), len(keys) - 1)
         return np.where((keys[positions] == queries) & (assets >= 0), positions, -1)

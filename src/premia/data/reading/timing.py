@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import Ints, Months
+from premia.core.arrays import MONTH, Ints, Months
 from premia.core.errors import DataError
 from premia.data.reading.rows import Rows
 from premia.data.reading.series import SHARED, Monthly
 
-_STALE_MONTHS = 12
+_STALE = 12 * MONTH
 
 
 def require_monthly(rows: Rows, months: Months, offsets: Ints) -> None:
@@ -42,7 +42,7 @@ def require_cover(series: Monthly, names: Sequence[str], rows: Rows, role: str) 
     Beside the market, a factor may start late, as profitability does in 1963.
     """
     known = ~np.isnan(rows[role])
-    earned = pd.unique(rows["date"][known].view(np.int64)).view("M8[M]") + (role == "next_ret")
+    earned = (pd.unique(rows["date"][known].view(np.int64)) + (role == "next_ret")).view("M8[M]")
     for name, lacking in zip(names, np.isnan(series.at(names, earned)).T, strict=True):
         first, last = series.span(name)
         if name not in SHARED and "mkt" in names and earned[0] < first <= earned[-1]:
@@ -61,7 +61,7 @@ def require_current(macro: Monthly, months: Months) -> None:
     """A macro series may start late or be quarterly, but not end long before the sample does."""
     for name, label in macro.labels.items():
         first, last = macro.span(name)
-        if first > months[-1] or last + _STALE_MONTHS < months[-1]:
+        if first > months[-1] or last + _STALE < months[-1]:
             raise DataError(
                 f"{label} does not cover the sample: its series {name!r} runs from {first} to "
                 f"{last}, and the sample from {months[0]} to {months[-1]}. Give a newer file in "
@@ -75,7 +75,8 @@ def require_aligned(factors: Monthly, rows: Rows, months: Months, offsets: Ints)
         return
     month = np.repeat(np.arange(len(months)), np.diff(offsets))
     average = pd.Series(rows["next_ret"].clip(-1, 1)).groupby(month).mean()
-    market = {lead: factors.at(["mkt"], months + 1 + lead)[average.index, 0] for lead in (-1, 0, 1)}
+    earned = months[average.index] + MONTH
+    market = {lead: factors.at(["mkt"], earned + MONTH * lead)[:, 0] for lead in (-1, 0, 1)}
     correlation = pd.DataFrame(market | {"panel": average}).corr(min_periods=36)["panel"]
     for lead, word in ((-1, "before"), (1, "after")):
         if correlation[lead] > 0.7 and correlation[0] < 0.4:
