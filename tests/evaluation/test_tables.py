@@ -190,6 +190,12 @@ def test_pairs_keep_to_one_weighting_and_other_portfolios_meet_both_benchmarks()
     assert found == [(0, 1), (2, 3), (4, 0), (4, 5), (0, 5)]
 
 
+def test_a_first_sort_that_is_rarely_held_leaves_the_others_tested():
+    gross = pd.DataFrame(1.0, range(30), ["confident_hl_ew", "hl_ew", "low_ivol_hl_ew"])
+    gross.iloc[5:, 0] = 0
+    assert pairs(Returns(gross, gross, gross, gross > 0, gross), "Tests") == [(1, 2)]
+
+
 def test_no_number_depends_on_row_order_or_asset_names(tables):
     run = market_run()
 

@@ -75,6 +75,14 @@ def test_a_new_listing_gets_the_variance_of_its_peers():
     assert np.corrcoef(np.log(new), np.log(true))[0, 1] > 0.5
 
 
+def test_rows_without_a_return_count_as_absent():
+    panel, _ = simulate(200)
+    known = (panel.asset < 80) | (panel.month_of_row == panel.n_months - 1)
+    blank = replace(panel, target=np.where(known, panel.target, np.nan))
+    expected = dense(last_month(FactorRisk(), panel.keep(known)))
+    assert dense(last_month(FactorRisk(), blank)) == pytest.approx(expected)
+
+
 def test_row_order_and_copied_columns_do_not_matter():
     panel, _ = simulate(80)
     order = np.random.default_rng(1).permutation(80)

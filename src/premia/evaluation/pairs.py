@@ -1,5 +1,7 @@
 """Are the gaps between portfolios significant? (Allena, Table II.)"""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -11,26 +13,30 @@ from premia.evaluation.table import Format, Table, Unavailable, p_value
 
 def pairs(returns: Returns, analysis: str) -> list[tuple[int, int]]:
     """Positions: each weighting's first sort against its others; the rest against the first."""
-    weightings = [split_name(name)[1] for name in returns.names]
-    chosen = []
-    for weighting in WEIGHTINGS:
-        group = [position for position, own in enumerate(weightings) if own == weighting]
-        if weighting:
-            chosen += [(group[0], other) for other in group[1:]]
-        else:
-            benchmarks = {0, *(p for p in group if returns.names[p] == "equal_weight")}
-            others = [position for position in group if position not in benchmarks]
-            chosen += [(own, other) for own in others for other in sorted(benchmarks)]
-            chosen += [(0, other) for other in benchmarks - {0}]
-    if not chosen:
+    held = np.flatnonzero(returns.invested.sum() >= inference.FEWEST_MONTHS).tolist()
+    tested = _pairs_among(returns.names, held)
+    if not _pairs_among(returns.names, range(len(returns.names))):
         raise Unavailable(analysis, "the run has only one strategy")
     returns.require_months(analysis)
-    months = returns.invested.sum().to_numpy()
-    tested = [pair for pair in chosen if months[list(pair)].min() >= inference.FEWEST_MONTHS]
     if not tested:
         reason = f"no two portfolios each held a position for {inference.FEWEST_MONTHS} months"
         raise Unavailable(analysis, reason)
     return tested
+
+
+def _pairs_among(names: Sequence[str], positions: Sequence[int]) -> list[tuple[int, int]]:
+    chosen = []
+    for weighting in WEIGHTINGS:
+        group = [position for position in positions if split_name(names[position])[1] == weighting]
+        if weighting:
+            chosen += [(group[0], other) for other in group[1:]]
+        elif group:
+            first = positions[0]
+            benchmarks = {first, *(p for p in group if names[p] == "equal_weight")}
+            others = [position for position in group if position not in benchmarks]
+            chosen += [(own, other) for own in others for other in sorted(benchmarks)]
+            chosen += [(first, other) for other in benchmarks - {first}]
+    return chosen
 
 
 def return_tests(returns: Returns) -> Table:

@@ -90,7 +90,7 @@ class FactorRisk(Risk):
         volatility = np.sqrt(fast @ factors**2)
         observed = shrinkage.correlations(factors, slow) * np.outer(volatility, volatility)
         # A factor return also holds the average of that month's residuals.
-        dilution = fast @ (1 / np.diff(recent.offsets)[usable])
+        dilution = fast @ (1 / recent.monthly(_known_returns)[usable])
 
         def covariance(month: Panel) -> LowRank:
             exposures = regression.exposures(month)
@@ -116,9 +116,8 @@ class FactorRisk(Risk):
         if self.characteristics is not None:
             named = named_columns(history, self.characteristics, "risk.characteristics")
             columns = columns[len(history.names) :]
-        room = max(
-            int(np.median(np.diff(sample.offsets))) // _ASSETS_PER_FACTOR - 1 - len(named), 0
-        )
+        assets = int(np.median(sample.monthly(_known_returns)))
+        room = max(assets // _ASSETS_PER_FACTOR - 1 - len(named), 0)
         if len(columns) > room:
             squares = sample.monthly(_squared_correlations)[_usable_months(sample)]
             strength = squares.sum(0)[columns] / sample.n_months
