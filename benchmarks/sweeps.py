@@ -7,6 +7,7 @@ With no argument it runs the first two, which are timed. The rest need Linux.
 
 import os
 import random
+import secrets
 import shutil
 import signal
 import subprocess
@@ -97,7 +98,8 @@ def cluster() -> None:
         f"(cd home && {Path(sys.executable).with_name('ray')} start --head --port=6399 "
         "--include-dashboard=false --disable-usage-stats --object-store-memory=100000000)"
     )
-    private = ("env", f"HOME={home}", *(f"{key}={value}" for key, value in PRIVATE_RAY.items()))
+    variables = PRIVATE_RAY | {"HOME": home, "RAY_AUTH_TOKEN": secrets.token_hex()}
+    private = ("env", *(f"{key}={value}" for key, value in variables.items()))
     isolated = (*LOOPBACK_ONLY, "unshare", "--pid", "--fork", "--mount-proc", *private)
     sweep = ("-m", *SMALL, "model=ols,lasso", "cache.enabled=false")
     ray = ("hydra/launcher=ray", "hydra.launcher.ray.init.address=127.0.0.1:6399")
