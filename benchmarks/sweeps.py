@@ -65,12 +65,16 @@ def strategies() -> None:
 
 
 def workers() -> None:
-    sweep = ("-m", "seed=range(8)", "cache.enabled=false", "tracker=none")
-    one = premia(*sweep, "hydra.sweep.dir=serial")
-    two = premia(*sweep, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=two")
-    assert results("serial") == results("two")
-    row = {"basic, s": one, "two workers, s": two, "speed-up": one / two}
-    print_table("Eight single-threaded lasso jobs (default data)", [row])
+    """Short jobs, where each worker's imports show, and longer ones."""
+    rows = []
+    for model in ("lasso", "coco"):
+        sweep = ("-m", f"model={model}", "seed=range(8)", "cache.enabled=false", "tracker=none")
+        joblib = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+        one = premia(*sweep, "hydra.sweep.dir=serial")
+        two = premia(*sweep, *joblib, "hydra.sweep.dir=two")
+        assert results("serial") == results("two")
+        rows.append({"model": model, "basic, s": one, "two workers, s": two, "speed-up": one / two})
+    print_table("Eight single-threaded jobs (default data)", rows)
 
 
 def launchers() -> None:

@@ -112,18 +112,18 @@ def _bootstrap(
     months = len(returns)
     x = np.ones((months, 1)) if factors is None else _design(factors)
     window = (np.arange(months)[:, None] + np.arange(block)) % months
-    xx, xr, rr = (
+    xx, rx, rr = (
         product[window].mean(1)
-        for product in (x[:, :, None] * x[:, None], x[:, :, None] * returns[:, None], returns**2)
+        for product in (x[:, :, None] * x[:, None], returns[:, :, None] * x[:, None], returns**2)
     )
 
     def statistic(starts: Ints) -> tuple[Floats, Floats]:
-        return _intercepts(xx.take(starts, 0), xr.take(starts, 0), rr.take(starts, 0), per_risk)
+        return _intercepts(xx.take(starts, 0), rx.take(starts, 0), rr.take(starts, 0), per_risk)
 
     estimate, sample = statistic(np.arange(months)[None])
     starts = np.random.default_rng(seed).integers(months, size=(draws, months // block))
     # Batches that fit the processor's cache, whatever the number of factors and series.
-    batches = np.array_split(starts, 1 + starts.size * (xx[0].size + xr[0].size) // 2**17)
+    batches = np.array_split(starts, 1 + starts.size * (xx[0].size + rx[0].size) // 2**17)
     estimates, influences = zip(*map(statistic, batches), strict=True)
     return Resampled(
         np.concatenate([estimate, *estimates]),
@@ -132,23 +132,28 @@ def _bootstrap(
     )
 
 
-def _intercepts(xx: Floats, xr: Floats, rr: Floats, per_risk: bool) -> tuple[Floats, Floats]:
+def _intercepts(xx: Floats, rx: Floats, rr: Floats, per_risk: bool) -> tuple[Floats, Floats]:
     """Alpha, or alpha / sigma, of each draw, and each block's influence on it (delta method).
 
-    The arguments are the blocks' moments: draws x blocks x (k x k, k x P, P).
+    The arguments are the blocks' moments: draws x blocks x (k x k, P x k, P).
     """
-    draws, _, k, _ = xx.shape
+    draws, blocks, k, _ = xx.shape
     # The ridge is far below rounding in any result; it keeps a degenerate draw from raising.
     gram = _over_blocks(xx) + 1e-14 * np.eye(k)
     first = np.broadcast_to(np.eye(k, 1), (draws, k, 1))
-    solved = np.linalg.solve(gram, np.concatenate([first, _over_blocks(xr)], axis=2))
-    to_alpha, beta = solved[..., 0], solved[..., 1:]
-    scores = xr - (xx.reshape(draws, -1, k) @ beta).reshape(xr.shape)  # x e
+    solved = np.linalg.solve(gram, np.concatenate([first, _over_blocks(rx).mT], axis=2))
+    to_alpha, beta = solved[..., :1], solved[..., 1:]
     alpha = beta[:, 0]
-    influence = np.einsum("dk,dbkp->dbp", to_alpha, scores)
+
+    def times(moments: Floats, columns: Floats) -> Floats:
+        """One product a draw, for all its blocks."""
+        return (moments.reshape(draws, -1, k) @ columns).reshape(draws, blocks, -1)
+
+    influence = times(rx, to_alpha) - times(xx, to_alpha) @ beta
     if not per_risk:
         return alpha, influence
-    squares = rr - np.einsum("dkp,dbkp->dbp", beta, xr + scores)  # e^2
+    fitted = times(xx, beta).reshape(draws, blocks, k, -1).mT
+    squares = rr - np.einsum("dkp,dbpk->dbp", beta, 2 * rx - fitted)  # e^2
     variance = _over_blocks(squares)[:, None]
     variance[variance <= 1e-12 * _over_blocks(rr)[:, None]] = np.nan
     sigma = np.sqrt(variance)

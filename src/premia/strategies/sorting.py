@@ -107,9 +107,9 @@ class Sort(Strategy):
         """Each leg sums to +1 or -1. If either is empty there is no position."""
         sorts = sorts or Sorts()
         weights = np.zeros(len(month.forecast.mean))
-        sizes = sorts.value_weights(month) if by_value else np.ones(len(weights))
         long, short = self.legs(month, sorts)
-        if sizes[long].any() and sizes[short].any():
-            weights[long] = sizes[long] / sizes[long].sum()
-            weights[short] = -sizes[short] / sizes[short].sum()
+        sizes = sorts.value_weights(month) if by_value else np.ones(len(weights))
+        bought, sold = sizes[long], sizes[short]
+        if bought.any() and sold.any():
+            weights[long], weights[short] = bought / bought.sum(), sold / -sold.sum()
         return weights
