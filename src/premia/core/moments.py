@@ -83,7 +83,8 @@ def base_products(month: Panel) -> Floats:
     sums = (csc_array(entries, (len(month.industry_names) + 1, len(dense))) @ dense)[1:]
     products: Floats = np.block([[dense.T @ dense, sums.T], [sums, np.diag(sums[:, 0])]])
     target_last = np.r_[:width, width + 1 : len(products), width]
-    return products[np.ix_(target_last, target_last)]
+    ordered: Floats = products[np.ix_(target_last, target_last)]
+    return ordered
 
 
 def _as_slice(columns: Ints) -> Ints | slice:

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from premia.core.arrays import MONTH
 from premia.core.component import File, Many, Settings
 from premia.core.errors import ConfigError
 
@@ -37,9 +36,8 @@ class Sample(Settings):
 
     def dates(self) -> tuple[np.datetime64, np.datetime64]:
         """The first and the last month. A year as the end includes its December."""
-        first, end = np.datetime64(self.start or "0001"), np.datetime64(self.end or "9998")
-        after = end + np.timedelta64(1, np.datetime_data(end.dtype))  # the next year, or month
-        return first.astype("datetime64[M]"), after.astype("datetime64[M]") - MONTH
+        start, end = self.start or "0001", self.end or "9998"
+        return np.datetime64(start, "M"), np.datetime64(end if "-" in end else f"{end}-12", "M")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -75,7 +75,7 @@ def assemble(
         ret=rows.columns.get("ret"),
         macro=economy.at(list(economy.series), months),
         macro_names=tuple(economy.series),
-        factors=series.at(factor_names, months + MONTH),
+        factors=series.at(factor_names, np.add(months, MONTH)),
         factor_names=factor_names,
         nyse=_on_nyse(rows),
         market_cap=_positive(rows, "market_cap"),
