@@ -116,12 +116,10 @@ def ranking(trials: Sequence[Trial], earlier_trials: int = 0) -> Table:
         found = pd.DataFrame({"Deflated Sharpe": deflated[kinds], "p (MCS)": within[kinds]}, traded)
         frame = frame.join(found)
         chance = search.expected_best(1 / len(net), count)
+        earlier = ", or the earlier ones by chance," if earlier_trials else ""
         note += (
             f" Trials: {count:,}, one for each distinct series of returns. Worthless trials that "
-            "differed as widely as these"
-            + ", or the earlier ones by chance,"
-            * (earlier_trials > 0)
-            + " would have a best net Sharpe ratio of "
+            f"differed as widely as these{earlier} would have a best net Sharpe ratio of "
             f"{ANNUAL * hurdle:.2f} (by sampling error alone, {ANNUAL * chance:.2f}). The deflated "
             "Sharpe ratio is the confidence that the true net ratio is above the first figure; "
             "ask for 0.95. The 90% model confidence set (MCS), which cannot be told from the "
