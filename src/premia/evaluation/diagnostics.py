@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from premia.backtest.step import Step
 from premia.core.arrays import Ints
-from premia.core.factors import style_columns
+from premia.core.described import described_columns
 from premia.core.panel import Panel
 from premia.evaluation import covariance
 from premia.evaluation.accuracy import scores
@@ -20,9 +20,6 @@ from premia.evaluation.industries import industry_premiums
 Columns = Mapping[str, ArrayLike]
 
 DECILES = np.arange(1, 11)
-MOST_CHARACTERISTICS = 12
-# Beside size, book-to-market and momentum: illiquidity (Table VIII) and own volatility.
-ALSO_DESCRIBED = ("ill", "illiq", "illiquidity", "ami_126d", "idiovol", "ivol", "retvol")
 SIZES = ("micro", "small", "large")
 
 
@@ -39,7 +36,7 @@ def forecast_deciles(step: Step) -> Columns | None:
 def confident_characteristics(step: Step) -> Columns | None:
     """Allena's Tables VII and VIII: ten rows for each characteristic described."""
     month, forecast = step.month, step.forecast
-    described = _described(month)
+    described = described_columns(month)
     if forecast.error is None or month.n_rows < 10 or not described:
         return None
     confidence = t_ratio(forecast.mean, forecast.se)
@@ -60,15 +57,6 @@ def confident_characteristics(step: Step) -> Columns | None:
         **{name: np.concatenate(blocks) for name, blocks in columns.items()},
         "most_confident": counts.ravel() / (len(surest) or np.nan),
     }
-
-
-def _described(month: Panel) -> list[int]:
-    """Every characteristic of a short list; of a long one, those that the paper describes."""
-    extras = [column for column, name in enumerate(month.names) if name.lower() in ALSO_DESCRIBED]
-    named = [*style_columns(month).values(), *extras]
-    if not named or len(month.names) <= MOST_CHARACTERISTICS:
-        named += [column for column in range(len(month.names)) if column not in named]
-    return named[:MOST_CHARACTERISTICS]
 
 
 def size_groups(step: Step) -> Columns | None:

@@ -3,24 +3,13 @@
 import numpy as np
 
 from premia.core.arrays import Floats
-
-ANNUAL = 12**0.5  # from a monthly volatility or Sharpe ratio to a yearly one
+from premia.core.sharpe import ANNUAL as ANNUAL
+from premia.core.sharpe import sharpe as sharpe
+from premia.core.sharpe import volatility as volatility
 
 
 def ratio(top: float, bottom: float) -> float:
     return float(top / bottom) if bottom > 0 else np.nan
-
-
-def volatility(returns: Floats) -> float:
-    """Annualised."""
-    if len(returns) < 2:
-        return np.nan
-    return float(ANNUAL * returns.std(ddof=1)) if np.ptp(returns) else 0.0
-
-
-def sharpe(returns: Floats) -> float:
-    """Annualised."""
-    return ratio(12 * returns.mean(), volatility(returns)) if len(returns) else np.nan
 
 
 def log_wealth(returns: Floats) -> Floats:
