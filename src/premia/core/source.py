@@ -1,7 +1,8 @@
 """The interface of data sources."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 from premia.core.component import Component
 from premia.core.fingerprint import reads_files
@@ -9,6 +10,8 @@ from premia.core.panel import Panel
 
 
 class Source(Component):
+    """Where a panel comes from: the `data` group."""
+
     group: ClassVar[str] = "data"
     simulated: ClassVar[bool] = False
 
@@ -16,6 +19,10 @@ class Source(Component):
     def cacheable(self) -> bool:
         """Whether the settings and the files they name decide the panel. A database's do not."""
         return self.simulated or reads_files(self)
+
+    def keeping(self, names: Sequence[str]) -> Self:
+        """This source, giving in `Panel.columns` those of the named columns that it has."""
+        return self
 
     @abstractmethod
     def load(self, seed: int) -> Panel:

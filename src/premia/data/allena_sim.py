@@ -9,9 +9,12 @@ from premia.core.arrays import MONTH, Floats
 from premia.core.component import register
 from premia.core.panel import DataSummary, Panel
 from premia.core.source import Source
+from premia.data.memory import simulated_matrix
+from premia.data.ranks import scaled_ranks
 
 VOLATILITY = 0.05  # of each factor, and of each stock's own noise
 MACRO_PERSISTENCE = 0.95
+_WORKING_BYTES = 8  # for each value, beside the panel: the series that is ranked
 
 
 @register("allena_sim")
@@ -33,10 +36,12 @@ class AllenaSim(Source):
 
     def load(self, seed: int) -> Panel:
         rng = np.random.default_rng(seed)
+        x = simulated_matrix(self.assets, self.months, self.characteristics, _WORKING_BYTES)
         persistence = rng.uniform(0.9, 1, self.characteristics)
         latent = _autoregression(rng, persistence, (self.months, self.assets, len(persistence)))
-        ranks = latent.argsort(1).argsort(1) + 1
-        c = (2 * ranks / (self.assets + 1) - 1).astype(np.float32)  # eq. 50
+        c = x.reshape(latent.shape)
+        for month, values in enumerate(latent):
+            c[month] = scaled_ranks(values) * (self.assets / (self.assets + 1))  # eq. 50
         macro = _autoregression(rng, np.array([MACRO_PERSISTENCE]), (self.months, 1))  # eq. 51
 
         betas = c[:, :, :3].astype(np.float64)
@@ -54,7 +59,7 @@ class AllenaSim(Source):
             offsets=np.arange(self.months + 1) * self.assets,
             asset=np.tile(np.arange(self.assets), self.months),
             asset_names=np.array([f"S{number:05}" for number in range(self.assets)]),
-            x=c.reshape(-1, self.characteristics),
+            x=x,
             names=tuple(f"c{number + 1}" for number in range(self.characteristics)),
             target=returns.ravel(),
             realized=returns.ravel().copy(),

@@ -11,7 +11,7 @@ from premia.core.component import register
 from premia.core.panel import DataSummary, Panel
 from premia.core.source import Source
 from premia.data.features import standardize_on_history
-from premia.data.memory import empty_matrix
+from premia.data.memory import simulated_matrix
 from premia.data.ranks import scaled_ranks
 
 # The monthly premium per unit of scaled rank. Later characteristics (c15, c16, ...) earn none.
@@ -24,6 +24,7 @@ SIZE, BM, MOMENTUM, REVERSAL, IVOL, BETA = range(6)
 # Each factor's monthly mean and volatility.
 FACTORS = {"mkt": (0.006, 0.044), "smb": (0.002, 0.03), "hml": (0.003, 0.03), "mom": (0.005, 0.04)}
 LAST_MONTH = np.datetime64("2020-12")
+_WORKING_BYTES = 4  # for each value, beside the panel: room for one copy
 
 
 @register("market")
@@ -47,9 +48,9 @@ class Market(Source):
 
     def load(self, seed: int) -> Panel:
         rng = np.random.default_rng(seed)
+        x = simulated_matrix(self.assets, self.months, self.characteristics, _WORKING_BYTES)
         economy = _Economy(self, rng)
         firms = _Firms(self, rng)
-        x = empty_matrix(self.months * self.assets, self.characteristics, "The simulated market")
         offsets, months = [0], []
         for month in range(self.months):
             listed = firms.listed.copy()

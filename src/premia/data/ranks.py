@@ -5,11 +5,14 @@ import numpy as np
 from premia.core.arrays import Floats, Ints
 
 _BLOCK = 2**16  # values ranked together: few calls, yet within the processor's cache
-_LARGEST = np.iinfo(np.int32).max
+_HALF = 32  # bits in each half of a sort key
 
 
 def scaled_ranks(x: Floats) -> Floats:
-    """(2 average rank - 1) / N - 1 in each column, among its N known values; 0 where missing."""
+    """(2 average rank - 1) / N - 1 in each column, among its N known values; 0 where missing.
+
+    `x` is assets x columns, and is compared in single precision. The result is float32.
+    """
     columns = np.array(x.T, np.float32, order="C")
     step = max(_BLOCK // max(len(x), 1), 1)
     for start in range(0, len(columns), step):
@@ -19,28 +22,41 @@ def scaled_ranks(x: Floats) -> Floats:
 
 def _rank_rows(block: Floats) -> None:
     """Overwrite each row with its scaled ranks."""
-    order = _argsort(block)
-    order += block.shape[1] * np.arange(len(block))[:, None]
-    ordered = block.take(order)
-    counts = np.array([row.searchsorted(np.float32("nan")) for row in ordered], np.float32)[:, None]
+    places = _sorted_places(block)
+    ordered = block.take(places)
+    known = np.array([row.searchsorted(np.float32("nan")) for row in ordered], np.float32)[:, None]
 
-    odd = np.arange(1, 2 * block.shape[1], 2, dtype=np.float32)
-    ranks = np.where(odd < 2 * counts, odd - counts, 0)
-    tied = np.zeros(block.size + 1, bool)  # whether a value equals the one before it; NaN does not
-    np.equal(ordered[:, 1:], ordered[:, :-1], out=tied[:-1].reshape(block.shape)[:, 1:])
+    # Whole numbers until the last step, so that ties are averaged without rounding.
+    doubled_ranks = np.arange(1, 2 * block.shape[1], 2, dtype=np.float32)  # 2 rank - 1
+    centred = np.where(doubled_ranks < 2 * known, doubled_ranks - known, 0)
+    _average_ties(centred, ordered)
+    centred /= np.maximum(known, 1)
+    block.reshape(-1)[places] = centred
 
-    # A run of equal values takes the mean of its first and last rank.
-    first, last = np.flatnonzero(tied[1:] != tied[:-1]).reshape(-1, 2).T
+
+def _sorted_places(block: Floats) -> Ints:
+    """The places in the flattened block that sort each row, with NaN last.
+
+    NumPy sorts integers three times as fast as it argsorts floats. So each value becomes the upper
+    half of an integer key, and its place rides along in the lower half.
+    """
+    magnitudes = np.abs(block).view(np.int32)  # positive floats, then NaN, rise as their bits do
+    signs = 1 - 2 * (block < 0).astype(np.int8)
+    keys = (signs * magnitudes).astype(np.int64)
+    keys <<= _HALF
+    keys += np.arange(block.size).reshape(block.shape)
+    keys.sort()
+    keys &= 2**_HALF - 1
+    return keys
+
+
+def _average_ties(ranks: Floats, ordered: Floats) -> None:
+    """Give each run of equal values in a row of `ordered` the mean of its first and last rank."""
+    joins = np.zeros(ordered.size + 1, bool)  # whether a value equals the one before it
+    np.equal(ordered[:, 1:], ordered[:, :-1], out=joins[:-1].reshape(ordered.shape)[:, 1:])
+    equals_previous, equals_next = joins[:-1], joins[1:]
+    first, last = np.flatnonzero(equals_previous != equals_next).reshape(-1, 2).T
     flat = ranks.reshape(-1)
-    flat[tied[1:] | tied[:-1]] = np.repeat((flat[first] + flat[last]) / 2, last - first + 1)
-    ranks /= np.maximum(counts, 1)
-    block.reshape(-1)[order.reshape(-1)] = flat
-
-
-def _argsort(block: Floats) -> Ints:
-    """Two to four times faster than `np.argsort`, since NumPy sorts 16-bit keys by counting."""
-    bits = block.view(np.int32)
-    keys = (bits & _LARGEST) * np.sign(bits)  # integers in the order of the floats
-    np.maximum(keys, -np.isnan(block).astype(np.int32) ^ ~_LARGEST, out=keys)  # NaN goes last
-    order: Ints = np.lexsort([keys.astype(np.uint16), (keys >> 16).astype(np.int16)])
-    return order
+    flat[equals_previous | equals_next] = np.repeat(
+        (flat[first] + flat[last]) / 2, last - first + 1
+    )
