@@ -1,17 +1,20 @@
+# What a run takes unless told otherwise, on the command line and in Python alike.
+# An option's settings stand in its class: `premia model=nn3 --help` shows them. The folders
+# beside this file hold presets, each an option with a few settings changed.
 # A later entry may override an earlier one: model=coco brings its own split and strategies.
 defaults:
   - _self_
   - data: market
   - features: rank
-  - universe
+  - settings/universe
   - split: expanding
   - trainer: cpu
   - uncertainty: auto
   - residual: iid
   - risk: auto
   - strategy: [hl, confident_hl, low_confident_hl, one_percent_hl, low_ivol_hl]
-  - sorts
-  - trading
+  - settings/sorts
+  - settings/trading
   - model: lasso
   - tracker: wandb
   - study: null
@@ -20,10 +23,10 @@ defaults:
   - override hydra/hydra_logging: premia
   - override hydra/job_logging: none
 
-seed: 0
-threads: 1 # for each job's linear algebra; results can differ in their last digits with this number
+seed: 0 # Of simulated data and of every random fit.
+threads: 1 # For each refit's linear algebra. Results can differ in their last digits with it.
 
 cache:
-  enabled: true
-  dir: outputs/cache
-  max_gb: 20.0 # beyond this, the entries used longest ago are deleted
+  enabled: true # Keep panels, fits and errors for later runs.
+  dir: outputs/cache # Runs and sweeps may share it. It is safe to delete at any time.
+  max_gb: 20.0 # Beyond this, the entries used longest ago are deleted.

@@ -22,10 +22,13 @@ class External(Model):
     offers: ClassVar = frozenset({Capability.ERRORS, Capability.FIXED})
 
     path: File
+    """The file of forecasts."""
     forecast: str = "forecast"
-    se: str = "se"  # read only if standard errors are asked for
-    # An asset that the file lacks: stop, or give it the month's median and largest error.
+    """Its column of forecasts."""
+    se: str = "se"
+    """Its column of standard errors, read only if they are asked for."""
     missing: Literal["error", "median"] = "error"
+    """For an asset that the file lacks: stop, or give it the month's median and largest error."""
 
     def fit(self, window: Window) -> "Lookup":
         return Lookup(self)

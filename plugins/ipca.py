@@ -49,8 +49,11 @@ class IPCA(Model):
     tuned: ClassVar = True
 
     factors: Grid[PositiveInt] = (1, 3, 5)
-    tolerance: PositiveFloat = 1e-9  # on the gain in fit of one sweep, relative to r'r
+    """How many latent factors there are."""
+    tolerance: PositiveFloat = 1e-9
+    """On the gain in fit of one sweep, relative to r'r."""
     max_sweeps: PositiveInt = 5_000
+    """The most sweeps of alternating least squares."""
 
     def fit(self, window: Window) -> IPCAFit:
         products = window.train.monthly(instrument_products)

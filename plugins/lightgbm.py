@@ -41,11 +41,17 @@ class LightGBM(Model):
     tuned: ClassVar = True
 
     depth: Grid[PositiveInt] = (1, 3)
+    """Of each tree."""
     trees: PositiveInt = 300
+    """The most trees that are grown."""
     patience: PositiveInt = 30
+    """Trees without a better validation loss before stopping."""
     learning_rate: PositiveFloat = 0.05
+    """The weight of each new tree."""
     l2: NonNegativeFloat = 1.0
-    leaf_share: float = Field(default=0.01, gt=0, le=0.5)  # least share of the rows in a leaf
+    """The penalty on the squared leaf values."""
+    leaf_share: float = Field(default=0.01, gt=0, le=0.5)
+    """The least share of the rows in a leaf."""
 
     def fit(self, window: Window) -> Trees:
         train = _library().Dataset(*labelled_rows(window.train), params=_DATASET)

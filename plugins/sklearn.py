@@ -43,7 +43,9 @@ class Sklearn(Model):
     tuned: ClassVar = True
 
     estimator: str = "sklearn.linear_model.BayesianRidge"
+    """The regressor's import path."""
     params: dict[str, Any] = Field(default_factory=dict)
+    """Its arguments, added as in +model.params.alpha=1."""
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:

@@ -3,12 +3,7 @@
 # docs/data.md gives the command.
 defaults:
   - override /data: gkx
-  - override /split: expanding
-
-split:
-  train: 216
-  validation: 144
-  refit_every: 12
+  - override /split: allena
 
 hydra:
   mode: MULTIRUN

@@ -1,3 +1,2 @@
-# Lightning's Trainer, for the networks.
-accelerator: cpu
-precision: auto # bf16-mixed for large batches, if the processor has bfloat16; else 32-true
+# Networks train on the processor.
+defaults: [/settings/trainer@_here_, _self_]

@@ -1,3 +1,5 @@
-# Lightning's Trainer, for the networks, on the first CUDA device.
+# Networks train on the first CUDA device.
+defaults: [/settings/trainer@_here_, _self_]
+
 accelerator: gpu
-precision: 32-true # or bf16-mixed
+precision: 32-true

@@ -7,7 +7,7 @@ import pytest
 
 from premia.api import ConfigError, Experiment, Fit, Model, Strategy, run
 from premia.api.conformance import conformance
-from premia.app.discovery import load_plugins
+from premia.api.discovery import load_plugins
 from premia.core.component import REGISTRY
 from premia.data.market import Market
 from premia.models.network import Network

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from premia.api.discovery import load_plugins
 from premia.app import command
-from premia.app.discovery import load_plugins
 from premia.app.run_folder import open_run
 
 SMALL = [

@@ -1,45 +1,77 @@
-"""A YAML file and its class give the command line and the Python API the same defaults."""
-
-from importlib.resources import files
+"""The command line and the Python API read each default in the same place."""
 
 import pytest
-import yaml
-from omegaconf import OmegaConf
 
-from premia.api import Sorts, Trading, Universe
-from premia.app.discovery import default_node, load_plugins
-from premia.core.component import REGISTRY
+from premia.api import ConfigError, Experiment, Many, Model, Network, build
+from premia.api.catalog import linked, presets
+from premia.api.discovery import load_plugins
+from premia.api.nodes import plain
+from premia.app.config import compose
+from premia.core.component import REGISTRY, SECTIONS
 
 load_plugins()
-CONF = files("premia.conf")
-PAIRS = [
-    (group, name)
-    for group, options in sorted(REGISTRY.items())
-    for name in sorted(options)
-    if (CONF / group / f"{name}.yaml").is_file()
-]
+GROUPS = sorted(REGISTRY)
 
 
-def resolved(node):
-    root = OmegaConf.create({"node": node, "trainer": "the group"})
-    return comparable(OmegaConf.to_container(root.node, resolve=True))
+@pytest.mark.parametrize("group", GROUPS)
+def test_every_option_and_setting_is_described_and_the_group_has_a_folder(group):
+    assert presets(group)
+    for schema in [*REGISTRY[group].values(), *SECTIONS.values()]:
+        assert schema.__doc__.partition("Attributes\n---")[0].strip(), schema
+        for key, field in schema.model_fields.items():
+            assert field.description, f"{schema.__name__}.{key}"
+            assert field.description.splitlines()[0] in schema.__doc__
 
 
-def comparable(node):
-    """A scalar and a list of that scalar mean the same, as do null and an empty list."""
-    if isinstance(node, dict):
-        return {key: comparable(value) for key, value in node.items()}
-    return node if isinstance(node, list) else [] if node is None else [node]
+@pytest.mark.parametrize("group", sorted({*GROUPS, "trainer"} - {"tracker"}))
+def test_a_preset_is_the_same_on_the_command_line_and_in_python(group):
+    for name in presets(group):
+        node = compose([f"{group}={name}"])[group]
+        node = next(iter(node.values())) if group == "strategy" else node
+        assert plain(build(group, node)) == plain(build(group, name))
 
 
-@pytest.mark.parametrize(("group", "name"), PAIRS)
-def test_an_options_file_holds_its_classs_defaults(group, name):
-    written = OmegaConf.create((CONF / group / f"{name}.yaml").read_text())
-    written.pop("defaults", None)
-    assert resolved(written) == resolved(default_node(REGISTRY[group][name]))
+def test_a_plugins_own_split_and_strategies_reach_the_command_line(plugin):
+    brought = (
+        '    default_split = {"name": "rolling", "train": 30}\n'
+        '    extra_strategies = ("equal_weight",)\n'
+    )
+    plugin.write_text(plugin.read_text().replace("(Model):\n", f"(Model):\n{brought}"))
+    command = Experiment.from_config(compose(["model=mine"]))
+    python = Experiment.from_config({"model": "mine"})
+    assert (command.split.name, command.split.train) == ("rolling", 30)
+    assert plain(command.split) == plain(python.split)
+    assert plain(command.strategy) == plain(python.strategy)
+    assert compose(["model=mine", "split=expanding"])["split"]["train"] == 84
 
 
-@pytest.mark.parametrize("schema", [Sorts, Trading, Universe])
-def test_shared_settings_hold_their_classs_defaults(schema):
-    key = schema.__name__.lower()
-    assert yaml.safe_load((CONF / f"{key}.yaml").read_text()) == {key: schema().model_dump()}
+class Pair(Model):
+    members: Many[Model]
+
+    def fit(self, window):
+        raise NotImplementedError
+
+
+def test_components_nest_by_name_mapping_and_target():
+    target = {"_target_": "premia.models.linear.Ridge", "l2": 3}
+    pair = Pair(members=["ols", {"name": "lasso", "l1": 0.5}, target, "ipca"])
+    assert [member.name for member in pair.members] == ["ols", "lasso", "ridge", "ipca"]
+    assert (pair.members[1].l1, pair.members[2].l2) == ((0.5,), (3,))
+    assert plain(Pair(members=plain(pair)["members"])) == plain(pair)
+    with pytest.raises(ConfigError, match="Did you mean lasso"):
+        Pair(members=["laso"])
+    with pytest.raises(ConfigError, match="not a class of premia's group model"):
+        build("model", {"_target_": "os.system"})
+
+
+def test_an_unset_field_follows_its_key_even_when_nested():
+    confident = build("strategy", {"name": "confident_hl", "confidence": "precision"})
+    own = build("strategy", {"name": "matching_hl", "confidence": "relative"})
+    strategies = {"confident_hl": confident, "low": build("strategy", "low_confident_hl"), "m": own}
+    parts = {"trainer": build("trainer", "gpu"), "model": Pair(members="nn1")}
+    parts = linked(parts | {"strategy": strategies})
+    measures = [rule.confidence for rule in parts["strategy"].values()]
+    assert measures == ["precision", "precision", "relative"]
+    (member,) = parts["model"].members
+    assert isinstance(member, Network)
+    assert member.trainer.accelerator == "gpu"

@@ -13,9 +13,9 @@ from hydra.types import RunMode
 from hydra.utils import get_original_cwd
 from omegaconf import DictConfig, OmegaConf
 
+from premia.api.options import store_options
 from premia.app import sweep
 from premia.app.config import Plan, hydra_session, resolve
-from premia.app.discovery import load_plugins
 from premia.app.job import Order, execute
 from premia.app.launchers import text_override
 from premia.app.terminal import friendly_errors
@@ -46,7 +46,7 @@ def run() -> None:
     name, overrides = arguments.config_name or "config", arguments.overrides
     folders = [path for path in (arguments.config_path, arguments.config_dir) if path]
     with friendly_errors(), hydra_session(folders) as session:
-        load_plugins()
+        store_options()
         if arguments.help:
             print(_help(session, sweep.first_job(session, name, overrides)))
         elif arguments.hydra_help:

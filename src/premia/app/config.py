@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import PositiveFloat
 
 from premia.api import Experiment, build
-from premia.app.discovery import load_plugins
+from premia.api.options import store_options
 from premia.core.component import REGISTRY, Settings
 from premia.core.errors import ConfigError
 from premia.core.tracker import Tracker
@@ -71,7 +71,7 @@ def checked_threads(threads: object) -> int:
 
 def compose(overrides: Sequence[str]) -> dict[str, Any]:
     """What `premia OVERRIDES` would hand to `Experiment.from_config`."""
-    load_plugins()
+    store_options()
     with hydra_session() as hydra:
         return _without_shell(resolve(hydra.compose_config("config", [*overrides], RunMode.RUN)))
 

@@ -15,10 +15,10 @@ import yaml
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
+from premia.api.discovery import load_plugins
 from premia.app import terminal, threads
 from premia.app.cache import DiskCache, WriteBehind
 from premia.app.config import Plan
-from premia.app.discovery import load_plugins
 from premia.app.run_files import RESULTS, RunInfo, described, write_record
 from premia.app.run_folder import TRACKER, Writer, claim, open_run
 from premia.app.worker import describe

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat
 
 from premia.backtest.checks import checked_values
 from premia.core.arrays import Floats, Ints
-from premia.core.component import Settings
+from premia.core.component import Settings, section
 from premia.core.panel import Panel
 from premia.core.strategy import Opportunity, Strategy
 from premia.strategies.sorting import Sort, Sorts
@@ -18,9 +18,14 @@ Rule = Callable[[Opportunity], Floats]
 MONTHS_BEFORE_TUNING = 36
 
 
+@section("trading")
 class Trading(Settings):
-    cost: NonNegativeFloat = 0.005  # per unit of turnover
-    vanished_return: float = Field(default=0.0, ge=-1)  # of a held asset with no return next month
+    """How portfolios are accounted for."""
+
+    cost: NonNegativeFloat = 0.005
+    """Per unit of turnover, half the sum of |weight - drifted weight|: 0.005 is 25 bp a dollar."""
+    vanished_return: float = Field(default=0.0, ge=-1)
+    """The excess return of a held asset that has none next month, such as -0.3."""
 
     def returns(self, month: Panel) -> Floats | None:
         """What each asset earns next month; None if no return of that month is known."""

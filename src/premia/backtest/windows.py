@@ -15,8 +15,11 @@ class Split(Component):
     group: ClassVar[str] = "split"
 
     train: int = Field(default=84, ge=2)
+    """Months of training in the first window."""
     validation: PositiveInt = 36
+    """Months after those, which choose the hyperparameters."""
     refit_every: PositiveInt = 12
+    """Months between refits."""
 
     def training_start(self, training_end: int) -> int:
         """The first training month, given the month after the last."""

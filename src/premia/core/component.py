@@ -1,18 +1,35 @@
-"""Components: frozen, validated settings with behaviour, registered by group and name."""
+"""Components: frozen, validated settings with behaviour, registered by group and name.
 
+A field's default and the docstring under it are the only statement of a setting. The command
+line, the Python API, `--help` and `help()` all read them here.
+"""
+
+import inspect
 import itertools
+import pkgutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidatorFunctionWrapHandler,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
 
 from premia.core.errors import ConfigError
 from premia.core.fingerprint import code_digest
 
 T = TypeVar("T")
 _SEARCHED = object()
+TARGET = "_target_"
 
 
 def _as_sequence(value: Any) -> Any:
@@ -36,15 +53,53 @@ File = Annotated[Path, AfterValidator(_existing)]
 """An input file. Its content keys the cache."""
 
 
+@dataclass(frozen=True)
+class SameAs:
+    """Marks a field that, unless it is set, takes the value of another key of the run.
+
+    `Annotated[TrainerSettings, SameAs("trainer")]`. If the run lacks that key, the default stands.
+    """
+
+    key: str
+
+
+def is_searched(field: FieldInfo) -> bool:
+    """Whether the field is a `Grid`."""
+    return _SEARCHED in field.metadata
+
+
+def followed_key(field: FieldInfo) -> str | None:
+    """The key that the field's `SameAs` names, if it has one."""
+    return next((mark.key for mark in field.metadata if isinstance(mark, SameAs)), None)
+
+
 class Settings(BaseModel):
     """A typed config schema. The fields are the config keys; unknown keys are refused."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        """Add the settings to the docstring, where `help()` finds them."""
+        entries = [
+            f"{key}{'' if field.is_required() else f' = {_default(field)!r}'}\n"
+            + "".join(f"    {line}\n" for line in (field.description or "").splitlines())
+            for key, field in cls.model_fields.items()
+        ]
+        if entries:
+            own = inspect.cleandoc(cls.__doc__ or "")
+            cls.__doc__ = f"{own}\n\nAttributes\n----------\n{''.join(entries)}"
 
     def grid(self) -> dict[str, tuple[Any, ...]]:
         """The values of each `Grid` field."""
         fields = type(self).model_fields
-        return {key: getattr(self, key) for key in fields if _SEARCHED in fields[key].metadata}
+        return {key: getattr(self, key) for key in fields if is_searched(fields[key])}
 
     def candidates(self) -> list[Self]:
         """A copy for each point of the grid, its `Grid` fields holding one value each.
@@ -58,8 +113,16 @@ class Settings(BaseModel):
         ]
 
 
+def _default(field: FieldInfo) -> Any:
+    return field.get_default(call_default_factory=True, validated_data={})
+
+
 class Component(Settings):
-    """An option of a config group."""
+    """An option of a config group.
+
+    Components nest: a field typed `Model`, or `Many[Model]`, takes an instance, a name,
+    `{"name": ..., key: value}` or `{"_target_": "package.Class", key: value}`.
+    """
 
     group: ClassVar[str]
     name: ClassVar[str]
@@ -70,9 +133,23 @@ class Component(Settings):
         cls.name = cls.__name__.lower()  # until `register` names it
         cls.code = code_digest(cls.__module__)
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_spec(cls, spec: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if isinstance(spec, str) or (isinstance(spec, Mapping) and {"name", TARGET} & spec.keys()):
+            # The catalog knows the plugins, and so lies above this layer.
+            chosen, settings = pkgutil.resolve_name("premia.api.catalog:choose")(cls.group, spec)
+            spec = settings if chosen is cls else chosen.model_validate(settings)
+        return validate(spec)
+
 
 C = TypeVar("C", bound=Component)
+S = TypeVar("S", bound=Settings)
 REGISTRY: defaultdict[str, dict[str, type[Component]]] = defaultdict(dict)
+"""Each group's options, by name."""
+
+SECTIONS: dict[str, type[Settings]] = {}
+"""The keys of a run that hold settings but have no options, such as `trading`."""
 
 
 def register(name: str) -> Callable[[type[C]], type[C]]:
@@ -85,5 +162,15 @@ def register(name: str) -> Callable[[type[C]], type[C]]:
         component.name = name
         REGISTRY[component.group][name] = component
         return component
+
+    return add
+
+
+def section(key: str) -> Callable[[type[S]], type[S]]:
+    """Make a class's fields the run's keys `key.FIELD`, as in `trading.cost`."""
+
+    def add(schema: type[S]) -> type[S]:
+        SECTIONS[key] = schema
+        return schema
 
     return add

@@ -189,6 +189,7 @@ class Risk(Component):
     group: ClassVar[str] = "risk"
 
     refit_every: PositiveInt = 1
+    """Months between refits."""
 
     def resolve(self, model: Model) -> "Risk | None":
         """The risk model that runs beside this model; None for the model's own."""

@@ -19,15 +19,23 @@ _WORKING_BYTES = 8  # for each value, beside the panel: the series that is ranke
 
 @register("allena_sim")
 class AllenaSim(Source):
-    """Model 1 is linear and Model 3 `nonlinear`; Models 2 and 4 are those with `correlated`."""
+    """The simulated markets of Allena (2023), eq. 49-53, with a known premium.
+
+    Model 1 is linear and Model 3 `nonlinear`; Models 2 and 4 are those with `correlated`.
+    """
 
     simulated: ClassVar[bool] = True
 
     nonlinear: bool = True
+    """The premium of eq. 53, not the linear one of eq. 52."""
     correlated: bool = False
+    """Put three factors in the residuals."""
     assets: int = Field(default=200, ge=2)
+    """How many assets each month has."""
     months: int = Field(default=180, ge=2)
+    """The sample's length."""
     characteristics: int = Field(default=180, ge=3)
+    """How many there are; only the first three matter."""
 
     @classmethod
     def numbered(cls, model: int, **size: int) -> Self:

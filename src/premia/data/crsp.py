@@ -20,10 +20,15 @@ class _FromCrsp(Sample, Source):
     """CRSP's returns are total and decimal, so the factor files must hold RF."""
 
     path: File
+    """CRSP's monthly stock file, legacy or CIZ."""
     factors: Many[File] = Field(min_length=1)
+    """French's files; one must hold RF."""
     common_stock: bool = True
+    """Keep only ordinary US shares (share codes 10 and 11)."""
     exchanges: Many[Literal["nyse", "amex", "nasdaq"]] | None = ("nyse", "amex", "nasdaq")
+    """The exchanges to keep; null keeps all."""
     missing_delisting_return: float | None = Field(default=-0.3, ge=-1, le=0)
+    """For a delisting for poor performance that has no dlret; null assumes none."""
 
 
 @register("crsp")
@@ -31,6 +36,7 @@ class Crsp(_FromCrsp):
     """The monthly stock file. Its predictors are price signals, size and industries."""
 
     industries: File | None = None
+    """French's Siccodes48.txt (or the like), which turns SIC codes into his industries."""
 
     def load(self, seed: int) -> Panel:
         from premia.data.reading import assemble, crsp, formats
@@ -54,7 +60,10 @@ class _JoinedToCrsp(_FromCrsp, Selection):
     months_ahead: ClassVar[int]  # of the file's date, over the month in which its row is known
     reserved: ClassVar[tuple[str, ...]] = ()
 
+    path: File
+    """The file of characteristics: datashare.csv, or signed_predictors_dl_wide.csv."""
     crsp: File
+    """CRSP's monthly stock file, legacy or CIZ."""
 
     @abstractmethod
     def roles(self, table: "Table") -> dict[str, str | None]:
@@ -85,7 +94,8 @@ class Gkx(_JoinedToCrsp):
     # Some releases carry CRSP's values of month t, which are not lagged like the rest.
     reserved: ClassVar[tuple[str, ...]] = ("prc", "shrout", "mve0")
 
-    common_stock: bool = False  # the papers keep every share code
+    common_stock: bool = False
+    """Keep only ordinary US shares (share codes 10 and 11); the papers keep every code."""
 
     def load(self, seed: int) -> Panel:
         lacking = (

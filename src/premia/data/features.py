@@ -17,10 +17,14 @@ class Features(Component):
 
     group: ClassVar[str] = "features"
 
-    price_signals: bool | None = None  # None: only if the data has no characteristics
+    price_signals: bool | None = None
+    """Derive momentum, volatility and so on; null: only if the data has no characteristics."""
     interactions: bool = False
+    """Add every characteristic x macro series."""
     winsorize: float = Field(default=0.0, ge=0, lt=0.5)
+    """Clip this share of each month's training targets at both ends, such as 0.01."""
     max_return: float | None = Field(default=10.0, gt=0)
+    """A larger return (10 is 1,000%) is reported and not learned from; null sets no limit."""
 
     @abstractmethod
     def transform(self, x: Floats) -> Floats:

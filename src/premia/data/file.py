@@ -16,8 +16,11 @@ class PanelFile(Layout, Source):
     """CSV (also compressed), Parquet, Stata or Excel; long or wide."""
 
     path: File
+    """Your panel. See docs/data.md."""
     sheet: Name | None = None
+    """Of a workbook; null takes the first that holds a table."""
     encoding: str = "utf-8"
+    """Of a text file."""
 
     @field_validator("encoding")
     @classmethod

@@ -21,10 +21,15 @@ class French(Sample, Source):
     """A file of portfolios, such as the 49 industries. Its returns are total and in percent."""
 
     path: File | None = None
+    """A file of portfolios. Give either this and `factors`, or `download`."""
     download: str | None = Field(default=None, pattern=r"^[\w-]+$")
+    """A file's name in French's library, such as 49_Industry_Portfolios."""
     download_dir: Path = Path("~/.cache/premia/french")
+    """Where downloads are kept; delete one to fetch it anew."""
     url: str = "https://mba.tuck.dartmouth.edu/pages/faculty/ken.french/ftp"
+    """The address of French's library."""
     weighting: Literal["value", "equal"] = "value"
+    """Of the stocks within each portfolio."""
 
     @model_validator(mode="after")
     def _has_files(self) -> Self:
@@ -60,7 +65,9 @@ class Portfolios(Source):
     """The 30 industry, size-value and size-momentum portfolios that ship with linearmodels."""
 
     start: Month | None = None
+    """The first month to use, such as 1963-07."""
     end: Month | None = None
+    """The last month; nothing dated later is read."""
 
     def load(self, seed: int) -> Panel:
         # Importing linearmodels takes seconds; finding its folder does not.

@@ -20,8 +20,11 @@ class Jkp(Sample, Selection, Source):
     """Characteristics are known at `eom`; `ret_exc_lead1m`, the target, is excess and decimal."""
 
     path: File
+    """Jensen, Kelly and Pedersen's stock-level file."""
     countries: Many[str] | None = Field(default=None, min_length=1)
+    """Values of excntry to keep, such as [USA]; null keeps all."""
     main_shares: bool = True
+    """Require obs_main, common, primary_sec and exch_main to be 1, where present."""
 
     def load(self, seed: int) -> Panel:
         from premia.data.reading import assemble, formats, returns

@@ -38,13 +38,21 @@ class Market(Source):
     simulated: ClassVar[bool] = True
 
     assets: int = Field(default=500, ge=2)
+    """At most this many are listed in a month."""
     months: int = Field(default=360, ge=2)
+    """The sample's length."""
     characteristics: int = Field(default=20, ge=1)
+    """How many each stock has."""
     industries: int = Field(default=10, ge=0)
+    """How many industries there are."""
     macro: int = Field(default=2, ge=0)
+    """How many macro series there are."""
     nonlinear: float = Field(default=0.5, ge=0, le=10)
+    """Weight of the premium's nonlinear part; 0 makes it exactly linear."""
     missing: float = Field(default=0.1, ge=0, le=0.5)
+    """Average share of firms that do not report an accounting characteristic."""
     macro_correlation: float = Field(default=0.0, ge=-1, le=1)
+    """Between the first macro series' news and the market's return."""
 
     def load(self, seed: int) -> Panel:
         rng = np.random.default_rng(seed)

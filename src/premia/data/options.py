@@ -28,11 +28,17 @@ class Sample(Settings):
     """The months to use, and the monthly series to join to them."""
 
     start: Month | None = None
+    """The first month to use, such as 1963-07."""
     end: Month | None = None
+    """The last month; nothing dated later is read."""
     factors: Files = ()
+    """French's files, or your own with a row a month. RF is subtracted from total returns."""
     factor_units: Units | None = None
+    """Of the factor files; null tells percent from decimal by size."""
     macro: Files = ()
+    """Files with a row a month: Welch and Goyal's, or your own series."""
     macro_lag: int = Field(default=0, ge=0)
+    """Months until a macro value is published."""
 
     def dates(self) -> tuple[np.datetime64, np.datetime64]:
         """The first and the last month. A year as the end includes its December."""
@@ -51,33 +57,51 @@ class Selection(Settings):
     """Which of a file's columns become predictors."""
 
     characteristics: Many[Name] | None = None
+    """The columns to use; null takes every characteristic."""
     exclude: Many[Name] = ()
+    """Columns to leave out."""
     industries: File | None = None
+    """French's Siccodes48.txt (or the like), which turns SIC codes into his industries."""
 
 
 class Columns(Settings):
     """The file's name for each role; by default, a usual one."""
 
     date: Name | None = None
+    """The row's date."""
     asset: Name | None = None
+    """What identifies an asset."""
     ret: Name | None = None
+    """The return earned in the month that ends at the date."""
     next_ret: Name | None = None
+    """The return earned in the month after: already the target."""
     market_cap: Name | None = None
+    """Market capitalisation at the date."""
     exchange: Name | None = None
+    """The exchange, for NYSE breakpoints."""
     industry: Name | None = None
+    """The industry's name or code."""
     ivol: Name | None = None
+    """Idiosyncratic volatility."""
     price: Name | None = None
+    """The price at the date."""
 
 
 class Layout(Sample, Selection):
     """How to read a user's own table."""
 
     returns: Literal["total", "excess"] | None = None
+    """What the returns are; null means total, and then needs `factors`."""
     units: Units = "decimal"
+    """Of the returns."""
     layout: Literal["long", "wide_returns", "wide_prices"] = "long"
+    """A wide file has a row a month and a column an asset."""
     columns: Columns = Columns()
+    """The file's name for each role; null looks for the usual names."""
     date_format: str | None = Field(default=None, pattern="%[Yy]")
+    """Such as '%d/%m/%Y'; needed only if the dates are ambiguous."""
     macro_columns: Many[Name] = ()
+    """Columns of the panel itself that are macro series."""
 
     def is_total(self, has_factors: bool) -> bool:
         """Whether the risk-free rate has yet to be subtracted."""

@@ -6,15 +6,21 @@ import numpy as np
 from pydantic import Field
 
 from premia.core.arrays import Floats, Mask
-from premia.core.component import Settings
+from premia.core.component import Settings, section
 from premia.core.errors import ConfigError
 from premia.core.panel import Panel
 
 
+@section("universe")
 class Universe(Settings):
+    """Screens, each known at the time. They apply before ranking, to training and trading alike."""
+
     min_nyse_size: float = Field(default=0.0, ge=0, lt=1)
+    """Drop stocks below this quantile of NYSE market caps; 0.2 drops microcaps."""
     min_price: float = Field(default=0.0, ge=0)
+    """Keep stocks priced at this or more."""
     largest: int | None = Field(default=None, ge=1)
+    """Keep each month's largest this many; null keeps all."""
 
     def screens(self, panel: Panel) -> Iterator[tuple[str, Mask]]:
         """For each screen that is on: whom it drops, and the rows that pass it."""

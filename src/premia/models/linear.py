@@ -113,7 +113,8 @@ class OLS(Linear):
 class Lewellen(Linear):
     """Pooled least squares on a short list of characteristics."""
 
-    predictors: Many[str] = ()  # empty: those of Lewellen's fifteen that the data has
+    predictors: Many[str] = ()
+    """The characteristics to use; empty takes those of Lewellen's fifteen that the data has."""
 
     def short_list(self, panel: Panel) -> tuple[int, ...]:
         present = {name.lower() for name in panel.names}
@@ -130,24 +131,36 @@ class Lewellen(Linear):
 class Penalised(Linear):
     tuned: ClassVar = True
 
-    # Macro series are divided by this, which raises their penalty. They have one value a month,
-    # not one a row, so a penalty that suits the characteristics leaves them almost free.
     macro_penalty: Grid[PositiveFloat] = (1, 10, 100)
+    """Macro series are divided by this, which raises their penalty; 1 is Allena's eq. 3.
+
+    They have one value a month, not one a row, so a penalty that suits the characteristics
+    leaves them almost free.
+    """
 
 
 @register("ridge")
 class Ridge(Penalised):
+    """Minimises MSE + l2 |beta|^2."""
+
     l2: Grid[NonNegativeFloat] = (1, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4)
+    """The penalty on the squared coefficients."""
 
 
 @register("lasso")
 class Lasso(Penalised):
+    """Minimises MSE + l1 |beta|_1."""
+
     l1: Grid[NonNegativeFloat] = (2e-3, 1e-3, 5e-4, 2e-4, 1e-4, 5e-5, 2e-5, 1e-5)
+    """The penalty on the absolute coefficients."""
 
 
 @register("elastic_net")
 class ElasticNet(Lasso):
+    """Minimises MSE + l1 |beta|_1 + l2 |beta|^2."""
+
     l2: Grid[NonNegativeFloat] = (0.3, 0.03, 3e-3)
+    """The penalty on the squared coefficients."""
 
 
 @dataclass(frozen=True)

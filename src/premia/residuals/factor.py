@@ -24,9 +24,10 @@ class FactorResiduals(Residual):
     from its first residuals.
     """
 
-    # Names of the data's factors, or "slopes": the monthly slopes on the loading characteristics.
     factors: Many[str] = Field(default=("mkt",), min_length=1)
-    loadings: Many[str] | None = None  # None: size, book-to-market and momentum, where present
+    """Names of the data's factors, or slopes: the monthly slopes on the `loadings`."""
+    loadings: Many[str] | None = None
+    """Characteristics that loadings are linear in; null: size, book-to-market and momentum."""
 
     def accepts(self, model: Model) -> bool:
         return not {Capability.RISK, Capability.FIXED} & model.offers

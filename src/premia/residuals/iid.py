@@ -6,5 +6,7 @@ from premia.core.model import Fitted, Model, Residual, Window
 
 @register("iid")
 class IID(Residual):
+    """The model is fitted on the returns as they are."""
+
     def fit(self, model: Model, window: Window) -> Fitted:
         return Fitted(model, model.fit(window), window)

@@ -10,11 +10,17 @@ from premia.models.coco import CocoSettings
 
 @register("coco")
 class CocoRisk(CocoSettings, Risk):
-    """Fitted on its own rolling window, or on as much of it as there is."""
+    """COCO's covariance beside any model's mean.
+
+    Fitted on its own rolling window, or on as much of it as there is.
+    """
 
     refit_every: PositiveInt = 1
+    """Months between refits."""
     train: PositiveInt = 96
+    """Months of its own rolling window, or as many as there are."""
     validation: PositiveInt = 1
+    """Months after those, held out only if there is a list to search."""
 
     def fit(self, history: Panel, seed: int) -> Covariance:
         from premia.models.coco.estimator import estimate

@@ -68,10 +68,15 @@ class FactorRisk(Risk):
     """
 
     characteristics: Many[str] | None = None
+    """The names that are factors; null takes as many as the cross-section can carry."""
     components: int = Field(default=10, ge=0)
+    """The most principal components of the residuals."""
     window: int = Field(default=120, ge=12)
+    """Months of returns."""
     half_life: float = Field(default=48, ge=1)
+    """In months, for betas and factor correlations."""
     volatility_half_life: float = Field(default=12, ge=1)
+    """In months, for factor and residual variances."""
 
     def fit(self, history: Panel, seed: int) -> Covariance:
         recent = history.window(max(history.n_months - self.window, 0), history.n_months)

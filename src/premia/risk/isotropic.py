@@ -16,6 +16,7 @@ class IsotropicRisk(Risk):
     """sigma^2 I, with sigma^2 the pooled variance of the window's returns (Allena, eq. 31)."""
 
     window: int = Field(default=120, ge=2)
+    """Months of returns."""
 
     def fit(self, history: Panel, seed: int) -> Covariance:
         recent = history.window(max(history.n_months - self.window, 0), history.n_months)

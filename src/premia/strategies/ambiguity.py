@@ -19,8 +19,11 @@ class AmbiguityAverse(Strategy):
     """
 
     width: Grid[NonNegativeFloat] = (2.0, 1.0, 0.5)
+    """Of the interval, in standard errors."""
     groups: int = Field(default=10, ge=2)
+    """Of the sort on the forecast."""
     max_weight: float | None = Field(default=None, gt=0, le=1)
+    """Null holds as many assets as Confident-HL; 1 is the paper's one asset a leg."""
 
     @property
     def needs_error(self) -> bool:

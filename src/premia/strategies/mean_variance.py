@@ -21,9 +21,13 @@ class MeanVariance(Strategy):
     """
 
     ridge: Grid[NonNegativeFloat] = (1.0, 0.0, 10.0)
+    """Added to each variance, in units of the mean idiosyncratic variance."""
     lasso: Grid[NonNegativeFloat] = (0.25, 0.0, 1.0)
+    """The mean premium that a position must clear, in standard deviations of the forecasts."""
     gross: PositiveFloat = 2.0
+    """The sum of absolute weights."""
     solver: Solver = "newton"
+    """cvxpy gives the same answer as newton, slower."""
 
     @property
     def needs_risk(self) -> bool:

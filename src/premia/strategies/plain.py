@@ -21,6 +21,7 @@ class ConditionalMVE(Strategy):
     """The conditionally mean-variance efficient portfolio, Sigma^-1 mu (Filipovic, Schneider)."""
 
     gross: PositiveFloat | None = 2.0
+    """The sum of absolute weights; null leaves them unscaled, as in the COCO slides."""
 
     @property
     def needs_risk(self) -> bool:

@@ -27,13 +27,21 @@ class Robust(Strategy):
     """
 
     error_aversion: Grid[NonNegativeFloat] = (100.0,)
+    """The weight of the forecasts' error covariance, beside risk's 1."""
     trading_aversion: Grid[NonNegativeFloat] = (0.5, 0.25, 1.0, 2.0, 4.0)
+    """A multiple of the trading cost; below 1 suits forecasts that persist."""
     volatility: PositiveFloat = 0.05
+    """Annual, of the portfolio that would be held without costs or limits."""
     net: float | None = 0.0
+    """The sum of the weights: 0 is dollar neutral, 1 fully invested, null free."""
     leverage: PositiveFloat | None = 10.0
+    """The most that absolute weights may sum to; null sets no limit."""
     max_weight: PositiveFloat | None = None
+    """The largest position, long or short; null sets no limit."""
     long_only: bool = False
+    """Hold no short position. It needs net=1, or null."""
     solver: Solver = "newton"
+    """cvxpy gives the same answer as newton, slower."""
 
     @model_validator(mode="after")
     def _limits_agree(self) -> Self:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from premia.core.arrays import Floats, Ints, percentile
-from premia.core.component import Settings
+from premia.core.component import Settings, section
 from premia.core.errors import ConfigError
 from premia.core.strategy import Opportunity, Strategy
 
@@ -38,12 +38,18 @@ def usable_groups(assets: int, groups: int, smallest: int) -> int:
     return next((q for q in range(groups, 2, -1) if group_size(assets, q) >= smallest), 2)
 
 
+@section("sorts")
 class Sorts(Settings):
-    groups: int = Field(default=10, ge=2)  # of the sort on the forecast
-    subgroups: int = Field(default=10, ge=2)  # of the second sort, within each leg
+    """What all sorts share."""
+
+    groups: int = Field(default=10, ge=2)
+    """Of the sort on the forecast; fewer in a small universe."""
+    subgroups: int = Field(default=10, ge=2)
+    """Of the second sort, within each leg."""
     breakpoints: Literal["all", "nyse"] = "all"
-    # Value weights are capped at this percentile of market cap (NYSE's, where it is known).
+    """Whose forecasts set the groups' boundaries."""
     cap_percentile: float | None = Field(default=None, gt=0, le=100)
+    """Cap value weights at this percentile of (NYSE) market cap, such as 80."""
 
     def extremes(self, month: Opportunity, smallest: int, by: Floats | None = None) -> Legs:
         """The top and bottom groups of the forecast, or of `by`; empty in too small a month."""

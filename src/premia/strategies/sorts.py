@@ -1,12 +1,12 @@
 """Allena's long-short sorts (section 4.1.4)."""
 
 from abc import abstractmethod
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
 from premia.core.arrays import Floats, Ints, percentile
-from premia.core.component import register
+from premia.core.component import SameAs, register
 from premia.core.forecast import Forecast
 from premia.core.strategy import Opportunity
 from premia.strategies.sorting import SMALLEST_LEG, Legs, Sort, Sorts, bottom, group_size, top
@@ -63,6 +63,7 @@ class ConfidentHL(DoubleSort):
     """The most confident forecasts of each leg."""
 
     confidence: Confidence = "t_ratio"
+    """How a forecast's confidence is measured."""
 
     @property
     def needs_error(self) -> bool:
@@ -77,6 +78,9 @@ class LowConfidentHL(ConfidentHL):
     """The least confident forecasts of each leg."""
 
     keeps_highest: ClassVar = False
+
+    confidence: Annotated[Confidence, SameAs("strategy.confident_hl.confidence")] = "t_ratio"
+    """How confidence is measured; as in `confident_hl` unless set here."""
 
 
 @register("low_ivol_hl")
@@ -103,6 +107,9 @@ class OnePercentHL(Sort):
 @register("matching_hl")
 class MatchingHL(ConfidentHL):
     """The plain sort whose predicted return is nearest to Confident-HL's (Table L)."""
+
+    confidence: Annotated[Confidence, SameAs("strategy.confident_hl.confidence")] = "t_ratio"
+    """How confidence is measured; as in `confident_hl` unless set here."""
 
     def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
         long, short = super().legs(month, sorts)

@@ -24,10 +24,16 @@ Length = Annotated[int, Field(ge=2)]
 
 @register("coco_consistency")
 class CocoConsistency(Study):
+    """COCO's estimation error on a simulated truth, beside the bounds of the slides' theorems."""
+
     assets: int = Field(default=50, ge=30)
+    """On average; each month has between half and one and a half times as many."""
     factors: int = Field(default=3, ge=1, le=10)
+    """How many factors the truth has."""
     months: tuple[Length, ...] = Field(default=(24, 96, 384, 1536), min_length=2)
+    """The sample lengths T."""
     replications: int = Field(default=400, ge=2)
+    """Samples of each length."""
 
     def run(self, seed: int, progress: Progress) -> list[Section]:
         economy = Economy(self.assets, self.factors, np.random.default_rng(seed))

@@ -1,11 +1,12 @@
 """What Tables J and L share: NN-3 on Allena's simulated markets, as he fits it and as we do."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
 
 from premia import api
+from premia.core.component import SameAs
 from premia.data.allena_sim import AllenaSim
 from premia.models.network import NN3, TrainerSettings
 from premia.studies.base import Study
@@ -25,11 +26,17 @@ RECIPES = {"MC dropout": (PAPER_NETWORK, "mc_dropout"), "premia's default": ({},
 
 class NetworkTrials(Study):
     replications: int = Field(default=5, ge=2)
+    """How many markets of each kind are simulated."""
     assets: int = Field(default=200, ge=20)
+    """How many assets each month has."""
     characteristics: int = Field(default=180, ge=3)
-    months: int = Field(default=60, ge=2)  # each of training, validation and testing
+    """How many there are; only the first three matter."""
+    months: int = Field(default=60, ge=2)
+    """Each of training, validation and testing."""
     epochs: PositiveInt = 100
-    trainer: TrainerSettings = TrainerSettings()
+    """The most epochs that a network trains for."""
+    trainer: Annotated[TrainerSettings, SameAs("trainer")] = TrainerSettings()
+    """Where and how it trains; the group `trainer` unless set here."""
 
     def trials(self, model: int, seed: int) -> Iterator[tuple[str, api.Results]]:
         """Both recipes' results on each replication of one of Models 1-4."""

@@ -23,6 +23,8 @@ PAPER = {  # in percent, by model
 
 @register("table_j")
 class TableJ(NetworkTrials):
+    """Allena's Table J: NN-3 on his simulated markets, with MC dropout and with our defaults."""
+
     def run(self, seed: int, progress: Progress) -> list[Section]:
         blocks, fits = [], self.replications * len(RECIPES)
         for model, paper in PAPER.items():

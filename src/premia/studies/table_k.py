@@ -23,7 +23,10 @@ STOCKS_OF_A_KIND = 50  # high or low premium, precisely or imprecisely forecast
 
 @register("table_k")
 class TableK(Study):
+    """Allena's Table K, through the product's own sorts."""
+
     draws: int = Field(default=10_000, ge=2)
+    """How many cross-sections are simulated."""
 
     def run(self, seed: int, progress: Progress) -> list[Section]:
         with (files("premia.studies") / "table_k.csv").open() as stream:

@@ -53,6 +53,8 @@ PORTFOLIOS = {
 
 @register("table_l")
 class TableL(NetworkTrials):
+    """Allena's Table L: NN-3 on his simulated markets, with MC dropout and with our defaults."""
+
     def run(self, seed: int, progress: Progress) -> list[Section]:
         rows = []
         for done, (recipe, results) in enumerate(self.trials(3, seed), 1):

@@ -16,6 +16,7 @@ class Bootstrap(Uncertainty):
     """Refit on resampled months. Single months, since one-month returns do not overlap."""
 
     draws: int = Field(default=50, ge=2)
+    """How many resamples are fitted."""
 
     def accepts(self, model: Model) -> bool:
         return Capability.FIXED not in model.offers

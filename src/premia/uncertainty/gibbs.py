@@ -12,9 +12,14 @@ from premia.uncertainty.posterior import Posterior
 
 @register("gibbs")
 class Gibbs(Uncertainty):
+    """Allena's Algorithms 1 and 2, for the linear family. They take residuals to be independent."""
+
     draws: int = Field(default=1000, ge=2)
+    """Draws kept. Without an L1 penalty the posterior is exact, and nothing is drawn."""
     burn_in: NonNegativeInt = 100
-    loading_weight: float = Field(default=1.0, gt=0, le=1)  # h = nu / (nu + sigma^2)
+    """Draws discarded at the start."""
+    loading_weight: float = Field(default=1.0, gt=0, le=1)
+    """h = nu / (nu + sigma^2). Below 1, a prior shrinks the loadings of residual=factor."""
 
     def accepts(self, model: Model) -> bool:
         return Capability.PRIOR in model.offers

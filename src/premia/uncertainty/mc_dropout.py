@@ -18,9 +18,13 @@ class HasDropout(Protocol):
 
 @register("mc_dropout")
 class MCDropout(Uncertainty):
-    """All stocks share each draw's mask, so covariances and portfolio errors follow (eq. 20-21)."""
+    """Allena's errors for networks (eq. 18-22). Their intervals are too narrow.
+
+    All stocks share each draw's mask, so covariances and portfolio errors follow (eq. 20-21).
+    """
 
     draws: int = Field(default=100, ge=2)
+    """How many dropout masks are drawn."""
 
     def accepts(self, model: Model) -> bool:
         return Capability.DROPOUT in model.offers

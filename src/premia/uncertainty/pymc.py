@@ -19,11 +19,18 @@ WORST_R_HAT = 1.05
 
 @register("pymc")
 class PyMC(Uncertainty):
+    """The linear family's posterior by NUTS. R-hat and effective sample size go to the report."""
+
     prior: Literal["penalty", "horseshoe"] = "penalty"
+    """`penalty` is the prior that the model's penalty implies, as in gibbs."""
     draws: int = Field(default=500, ge=4)
+    """Draws kept in each chain."""
     tune: PositiveInt = 500
+    """Steps of adaptation in each chain."""
     chains: int = Field(default=2, ge=2)
+    """How many chains are run."""
     target_accept: float = Field(default=0.9, gt=0, lt=1)
+    """The acceptance rate to which the step size adapts."""
 
     def accepts(self, model: Model) -> bool:
         return Capability.PRIOR in model.offers

@@ -16,6 +16,8 @@ __all__ = ["Coco", "CocoSettings"]
 
 @register("coco")
 class Coco(CocoSettings, Model):
+    """Filipovic and Schneider's joint mean and covariance, tuned by the Dawid-Sebastiani score."""
+
     offers = frozenset({Capability.RISK, Capability.MOMENTS})
     tuned = True
     default_split: ClassVar[dict[str, Any]] = {

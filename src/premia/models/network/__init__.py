@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from premia.core.arrays import Ints
-from premia.core.component import Grid, Settings, register
+from premia.core.component import Grid, SameAs, Settings, register, section
 from premia.core.model import Capability, Fit, Model, Window
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
 
+@section("trainer")
 class TrainerSettings(Settings):
     """The config group `trainer`."""
 
@@ -47,7 +48,7 @@ class Network(Model):
     epoch_rows: int = Field(default=100_000, ge=2)
     patience: PositiveInt = 5
     warm_start: bool = False
-    trainer: TrainerSettings = TrainerSettings()
+    trainer: Annotated[TrainerSettings, SameAs("trainer")] = TrainerSettings()
 
     @abstractmethod
     def build(self, blueprint: "Blueprint") -> "NetworkModule":

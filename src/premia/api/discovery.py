@@ -1,35 +1,49 @@
-"""Finds plugins, and makes every registered component an option that Hydra can see."""
+"""Finds components: premia's own, installed packages', and the files in ./plugins."""
 
 import importlib
 import logging
 import pkgutil
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
-from typing import Any
 
-from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING, OmegaConf
-from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
-
-import premia.app.trackers  # registers the built-in trackers
 import premia.plugins
-from premia.api import load_builtins
+from premia.api.nodes import option_node
 from premia.core.component import REGISTRY, Component
 
 log = logging.getLogger(__name__)
 
 PACKAGE = "premia.plugins"  # also the entry-point group
+# Every module of these is imported, so none of them may import anything heavy.
+_BUILTIN_PACKAGES = (
+    "data",
+    "models",
+    "uncertainty",
+    "residuals",
+    "risk",
+    "strategies",
+    "backtest",
+    "studies",
+)
 _SHIPPED = list(premia.plugins.__path__)
 _imported: dict[Path, bytes] | None = None  # ./plugins as it was when last imported
+_broken: dict[str, str] = {}  # what went wrong, by plugin
+
+
+@cache
+def load_builtins() -> None:
+    """Import the modules that register premia's own components."""
+    for package in (f"premia.{name}" for name in _BUILTIN_PACKAGES):
+        for module in _modules(importlib.import_module(package).__path__):
+            importlib.import_module(f"{package}.{module}")
+    importlib.import_module("premia.app.trackers")
 
 
 def load_plugins(warn: bool = True) -> None:
-    """Register built-in, shipped, installed and ./plugins components.
+    """Register built-in, shipped, installed and ./plugins components. A broken one is skipped.
 
     Call it in every job: a worker may be new, or hold a plugin that has since been edited.
     """
@@ -45,49 +59,38 @@ def load_plugins(warn: bool = True) -> None:
     # Searched first, so that a local file replaces the shipped one of its name.
     premia.plugins.__path__[:] = [str(folder), *_SHIPPED]
     importlib.invalidate_caches()
-    loaders: dict[str, Callable[[], object]] = {
-        f"plugins/{module.name}.py": partial(_import_source, f"{PACKAGE}.{module.name}")
-        for module in pkgutil.iter_modules(premia.plugins.__path__)
-        if not module.name.startswith("_")
-    }
-    loaders |= {f"{point.name} ({point.value})": point.load for point in _entry_points()}
-    for label, load in loaders.items():
-        if (error := _attempt(load)) and warn:
-            log.warning("The plugin %s is broken and was skipped. %s", label, error)
-    _store_nodes()
+    _broken.clear()
+    for name in _modules(premia.plugins.__path__):
+        _load(name, f"plugins/{name}.py", partial(_import_source, f"{PACKAGE}.{name}"))
+    for point in _entry_points():
+        _load(point.name, f"{point.name} ({point.value})", point.load)
+    for fault in _broken.values() if warn else ():
+        log.warning(fault)
 
 
-def default_node(component: type[Component]) -> dict[str, Any]:
-    """The config that `group=name` selects: what the component's YAML file would hold."""
-    node = {"name": component.name, **_defaults(component)}
-    if "trainer" in node:
-        node["trainer"] = "${trainer}"
-    return {component.name: node} if component.group == "strategy" else node
+def broken_plugin(name: str) -> str | None:
+    """Why the plugin of this name was skipped, if it was."""
+    return _broken.get(name)
 
 
-def _defaults(schema: type[BaseModel]) -> dict[str, Any]:
-    return {
-        key: MISSING
-        if field.is_required()
-        else to_jsonable_python(field.get_default(call_default_factory=True))
-        for key, field in schema.model_fields.items()
-    }
-
-
-def _attempt(load: Callable[[], object]) -> str | None:
-    """Import a plugin. If it is broken, undo what it registered and say what went wrong."""
+def _load(name: str, label: str, load: Callable[[], object]) -> None:
+    """Import a plugin. If it is broken, undo what it registered and keep what went wrong."""
     before = _components()
     try:
         load()
         for component in _components() - before:
-            OmegaConf.create(default_node(component))  # its defaults must fit in a config
+            option_node(component)  # its defaults must fit in a config
     except (Exception, SystemExit) as error:
         for component in _components() - before:
             del REGISTRY[component.group][component.name]
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f" ({f.filename}, line {f.lineno})" for f in frames if f.name == "<module>"]
-        return f"{type(error).__name__}: {error}{''.join(lines[:1])}"
-    return None
+        reason = f"{type(error).__name__}: {error}{''.join(lines[:1])}"
+        _broken[name] = f"The plugin {label} is broken and was skipped. {reason}"
+
+
+def _modules(folders: Iterable[str]) -> list[str]:
+    return [found.name for found in pkgutil.iter_modules(folders) if found.name[0] != "_"]
 
 
 def _components() -> set[type[Component]]:
@@ -115,12 +118,3 @@ def _forget_folder_plugins() -> None:
     for name in [name for name in sys.modules if name.startswith(f"{PACKAGE}.")]:
         del sys.modules[name]
         vars(premia.plugins).pop(name.removeprefix(f"{PACKAGE}."), None)
-
-
-def _store_nodes() -> None:
-    conf = resources.files("premia.conf")
-    for group, options in REGISTRY.items():
-        for name, component in options.items():
-            if not (conf / group / f"{name}.yaml").is_file():
-                node = default_node(component)
-                ConfigStore.instance().store(name, node, group, provider=component.__module__)

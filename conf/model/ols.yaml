@@ -1,2 +1,0 @@
-# Pooled least squares on every predictor.
-name: ols

@@ -1,2 +1,0 @@
-# The model is fitted on the returns as they are.
-name: iid

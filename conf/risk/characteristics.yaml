@@ -1,0 +1,4 @@
+# The factor model without the residuals' principal components.
+defaults: [factor, _self_]
+
+components: 0

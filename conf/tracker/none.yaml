@@ -1,2 +1,0 @@
-# The run folder alone.
-name: none

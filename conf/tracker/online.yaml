@@ -1,0 +1,4 @@
+# Weights & Biases, sent to its server.
+defaults: [wandb, _self_]
+
+mode: online

@@ -1,2 +1,0 @@
-# The model's own errors, else clustered, else bootstrap.
-name: auto

@@ -1,3 +1,0 @@
-# Refit on resampled months. It serves any model.
-name: bootstrap
-draws: 50

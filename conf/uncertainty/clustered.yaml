@@ -1,2 +1,0 @@
-# Errors clustered by month: the jackknife for least squares, a sandwich for the rest.
-name: clustered
