@@ -11,9 +11,9 @@ from scipy import stats
 from premia.data.features import Rank
 from premia.data.prepare import prepare
 from premia.data.universe import Universe
+from premia.evaluation.alphas import alpha_table
 from premia.evaluation.metrics import metrics
 from premia.evaluation.pairs import alpha_tests, pairs
-from premia.evaluation.portfolios import alpha_table
 from premia.evaluation.returns import Returns
 from premia.evaluation.table import Unavailable
 from premia.report.run import report_sections
@@ -187,7 +187,7 @@ def test_pairs_keep_to_one_weighting_and_other_portfolios_meet_both_benchmarks()
     names = ["confident_hl_ew", "hl_ew", "confident_hl_vw", "hl_vw", "cmve", "equal_weight"]
     gross = pd.DataFrame(1.0, range(30), names)
     found = pairs(Returns(gross, gross, gross, gross > 0, gross), "Tests")
-    assert found == [(0, 1), (2, 3), (4, 0), (4, 5), (0, 5)]
+    assert found == [(0, 1), (0, 5), (2, 3), (4, 0), (4, 5)]
 
 
 def test_a_first_sort_that_is_rarely_held_leaves_the_others_tested():

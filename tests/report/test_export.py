@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from premia.evaluation.table import MOST_ROWS, Table
-from premia.report.export import escape, to_csv, to_latex
+from premia.report.export import to_csv
+from premia.report.latex import escape, to_latex
 from tests.report.tools import compile_latex
 
 

@@ -10,23 +10,12 @@ import pandas as pd
 import pytest
 
 from premia import api
-from premia.core.panel import DataSummary
 from premia.data.market import Market
 from premia.report.run import public_report, write_report
-from tests.evaluation.runs import MARKET, SPLIT, market_run
-from tests.report.tools import browse, compile_latex
+from tests.evaluation.runs import AWKWARD, SPLIT, awkward_report, market_run
+from tests.report.tools import compile_latex
 
 pytestmark = pytest.mark.filterwarnings("error")
-AWKWARD = ("<script>", "R&D_%", "=1+1", r"$\bad$")
-PROBE = """<script>onload = () => document.title = JSON.stringify({
-    scripts: document.scripts.length,
-    requests: performance.getEntriesByType("resource").length,
-    drawn: [...document.images].filter(image => image.naturalWidth).length,
-    tables: document.querySelectorAll("table").length,
-    overflow: document.documentElement.scrollWidth > innerWidth,
-    first: document.querySelector("section p").textContent,
-    cells: [...new Set([...document.querySelectorAll("td")].map(cell => cell.textContent))],
-}).replace(/[<>&]/g, c => "\\\\u00" + c.charCodeAt().toString(16))</script>"""
 
 
 def contents(folder):
@@ -35,36 +24,7 @@ def contents(folder):
 
 @pytest.fixture(scope="module")
 def awkward(tmp_path_factory):
-    """A report whose assets, characteristics, industries and source have awkward names."""
-    panel = MARKET.load(0)
-    assets = panel.asset_names.astype(str)
-    assets[panel.asset[-4:]] = AWKWARD
-    summary = DataSummary(
-        "<script>",
-        dict.fromkeys(AWKWARD, "characteristic"),
-        notes=(f"Asset {assets[0]} had an extreme return.",),
-    )
-    names = (*AWKWARD, *panel.names[4:])
-    panel = replace(panel, asset_names=assets, names=names, industry_names=AWKWARD, summary=summary)
-    record, folder = api.run(panel, model="ols", split=SPLIT), tmp_path_factory.mktemp("report")
-    return record, folder, write_report(record, folder)
-
-
-def test_the_page_in_chromium(awkward, tmp_path):
-    _, folder, sections = awkward
-    alone = tmp_path / "report.html"  # away from its figures
-    alone.write_text((folder / "report.html").read_text("utf-8") + PROBE, "utf-8")
-    dom = browse(alone, tmp_path / "profile")
-    seen = json.loads(re.search("<title>(.*?)</title>", dom)[1].replace("&nbsp;", "\xa0"))
-    assert set(AWKWARD) <= set(seen.pop("cells"))
-    assert seen == {
-        "scripts": 1,  # the probe
-        "requests": 0,
-        "drawn": len(list(folder.glob("figures/*.svg"))),
-        "tables": len(list(folder.glob("tables/*.csv"))),
-        "overflow": False,
-        "first": sections[0].verdict,
-    }
+    return awkward_report(tmp_path_factory.getbasetemp())
 
 
 def test_every_table_compiles_and_fits_the_page(awkward, tmp_path):
@@ -75,7 +35,7 @@ def test_every_table_compiles_and_fits_the_page(awkward, tmp_path):
 
 def test_names_stay_text_in_files(awkward):
     folder = awkward[1]
-    assert "<script" not in (folder / "report.html").read_text("utf-8")
+    assert "<script>" not in (folder / "report.html").read_text("utf-8")
     for name, column in {"importance": "Predictor", "latest_forecasts": "Asset"}.items():
         cells = set(pd.read_csv(folder / "tables" / f"{name}.csv")[column])
         assert {"<script>", "R&D_%", "'=1+1"} <= cells
@@ -129,7 +89,7 @@ THIN = {
     "plain": (plain(), {}, "the data has no factors"),
     "three assets": (plain(assets=3), {}, "too few assets"),
     "a hole": (with_hole(plain()), {}, "no market caps"),
-    "no errors": (small_market(), {"uncertainty": "none"}, "it has no standard errors"),
+    "no errors": (small_market(), {"uncertainty": "none"}, "the run has no standard errors"),
     "one strategy": (small_market(), {"strategy": "equal_weight"}, "only one strategy"),
     "no outcome": (small_market(months=49), {}, "no portfolio has earned a return"),
     "one month": (small_market(months=50), {}, "a test needs 24 months, and it has 1"),
@@ -144,7 +104,7 @@ def test_a_thin_run_gets_a_report_that_says_what_is_missing(data, settings, reas
     record = api.run(data, **{"model": "ols", "split": SPLIT, **keys, **settings})
     json.dumps(record.metrics, allow_nan=False)
     write_report(record, tmp_path)
-    page = re.sub('src=".*?"', "", (tmp_path / "report.html").read_text("utf-8"))
+    page = (tmp_path / "report.html").read_text("utf-8").split("<footer>")[0]
     assert reason in page
     assert not re.search(r"\b(nan|NaT|None)\b", page)
 

@@ -1,8 +1,8 @@
 """Opening a report's files as its readers do."""
 
-import os
 import shutil
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
@@ -12,10 +12,9 @@ def program(name):
 
 
 def compile_latex(tables, folder):
-    """Set the given .tex files with booktabs alone, and return the log."""
+    """Set the given .tex files in a 12pt article with booktabs alone, and return the log."""
     body = "".join(f"\\input{{{table}}}\n" for table in tables)
-    page = r"\setlength{\textwidth}{6.5in}\setlength{\textheight}{9in}"
-    source = rf"\documentclass{{article}}\usepackage{{booktabs}}{page}\begin{{document}}{body}"
+    source = rf"\documentclass[12pt]{{article}}\usepackage{{booktabs}}\begin{{document}}{body}"
     (folder / "paper.tex").write_text(source + r"\end{document}")
     command = [program("pdflatex"), "-halt-on-error", "-interaction=batchmode", "paper.tex"]
     done = subprocess.run(command, cwd=folder, capture_output=True, timeout=300)
@@ -24,13 +23,27 @@ def compile_latex(tables, folder):
     return log
 
 
-def browse(page, profile):
-    """The page's DOM, once headless Chromium has loaded it."""
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --dump-dom"
-    )
-    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [program("chromium"), *flags.split(), *as_root, f"--user-data-dir={profile}"]
-    done = subprocess.run([*command, page.as_uri()], capture_output=True, check=True, timeout=300)
-    return done.stdout.decode()
+@contextmanager
+def chromium():
+    """Headless Chromium, as a Playwright browser."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program("chromium"))
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def opened(browser, file, width=1280, **options):
+    """The page, offline, once its tables respond. It must raise nothing and fetch nothing."""
+    size = {"width": width, "height": 800}
+    with browser.new_context(viewport=size, offline=True, **options) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda r: r.url.startswith(("file:", "blob:")) or faults.append(r.url))
+        page.goto(file.as_uri())
+        if options.get("java_script_enabled", True):
+            page.wait_for_selector("body[data-ready]")
+        yield page
+    assert not faults

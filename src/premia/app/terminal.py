@@ -18,7 +18,7 @@ from premia.app.run_folder import Run
 from premia.core.errors import PremiaError
 from premia.core.services import Progress, no_progress
 from premia.core.tracker import Job
-from premia.evaluation.metrics import headline
+from premia.evaluation.headline import Headline
 from premia.evaluation.table import Table
 from premia.report.page import Section
 
@@ -90,6 +90,7 @@ def _bars(console: Console) -> Iterator[Progress]:
 
 
 def show(item: Table | Section) -> None:
+    """Print a table, or a section without its figures."""
     console = _console()
     if isinstance(item, Section):
         console.print(f"\n{item.title}", style="bold underline")
@@ -114,6 +115,7 @@ def show(item: Table | Section) -> None:
 
 
 def show_results(job: Job, sections: Sequence[Section]) -> None:
+    """Print a run's `Headline`, or a study's sections, and where the report is."""
     console = _console()
     if job.record is None or job.record.simulated:
         console.print("SIMULATED DATA", style="bold yellow")
@@ -121,17 +123,21 @@ def show_results(job: Job, sections: Sequence[Section]) -> None:
         for section in sections:
             show(section)
     else:
-        show(headline(job.record))
+        headline = Headline.of(job.record)
+        show(headline.table)
         known = [key for key in ACCURACY if key in job.metrics]
         console.print(*(ACCURACY[key].format(job.metrics[key]) for key in known), sep="; ")
-        for verdict in filter(None, (section.verdict for section in sections)):
-            console.print(f"\n{verdict}")
-        for note in (*job.record.data.notes, *job.record.notes):
+        console.print(f"\n{headline.question}", style="bold")
+        console.print(headline.verdict, style="bold")
+        for paragraph in headline.details:
+            console.print(paragraph)
+        for note in headline.notes:
             console.print(f"Note: {note}", style="yellow")
     console.print(f"\nReport: {job.folder / 'report.html'}", soft_wrap=True)
 
 
 def job_failed(name: str, error: PremiaError) -> None:
+    """Say at once that one job of a sweep failed, while the others go on."""
     print(f"Failed: {name}\n  {error}", file=sys.stderr, flush=True)
 
 

@@ -30,10 +30,14 @@ def scores(forecast: Floats, realized: Floats) -> dict[str, float]:
     known = ~np.isnan(realized)
     forecast, realized = forecast[known], realized[known].astype(np.float64, copy=False)
     errors = realized - forecast
+    varies = len(forecast) and np.ptp(forecast)
+    centred = forecast - forecast.mean() if varies else np.zeros(len(forecast))
     return {
         "known": len(realized),
         "squared_error": float(errors @ errors),
         "squared_return": float(realized @ realized),
+        "forecast_spread": float(centred @ centred),
+        "comovement": float(centred @ realized),
         "rank_ic": rank_ic(forecast, realized),
     }
 
@@ -53,4 +57,5 @@ def oos_r2(scored: pd.DataFrame) -> float:
 
 
 def mean_squared_error(scored: pd.DataFrame) -> float:
+    """Pooled over rows of `scores`."""
     return ratio(scored["squared_error"].sum(), scored["known"].sum())

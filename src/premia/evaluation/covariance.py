@@ -12,8 +12,8 @@ from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
 from premia.core.record import Record
 from premia.core.scores import among, dawid_sebastiani, second_moment_error
+from premia.core.sharpe import ANNUAL, sharpe
 from premia.evaluation.inference import newey_west_t
-from premia.evaluation.performance import ANNUAL
 
 BENCHMARK_MONTHS = 96
 ROLLING_MONTHS = 24
@@ -97,8 +97,8 @@ def running_statistics(monthly: pd.DataFrame, months: int | None) -> pd.DataFram
         "total_r2": mean["total_r2"],
         "explained_variance": mean["explained_variance"],
         "predicted_sharpe": ANNUAL * mean["predicted_sharpe"],
-        "cmve_sharpe": ANNUAL * mean["cmve"] / spread["cmve"],
-        "equal_weight_sharpe": ANNUAL * mean["equal_weight"] / spread["equal_weight"],
+        "cmve_sharpe": window["cmve"].apply(sharpe, raw=True),
+        "equal_weight_sharpe": window["equal_weight"].apply(sharpe, raw=True),
         "predicted_volatility": ANNUAL * mean["equal_weight_variance"] ** 0.5,
         "realised_volatility": ANNUAL * spread["equal_weight"],
     }
@@ -118,6 +118,7 @@ def overall_statistics(monthly: pd.DataFrame) -> dict[str, float]:
 
 
 def covariance_metrics(record: Record) -> dict[str, float]:
+    """`overall_statistics` under their keys in metrics.json; none without a risk model."""
     if "covariance" not in record.diagnostics:
         return {}
     statistics = overall_statistics(record.diagnostics["covariance"])

@@ -45,6 +45,7 @@ def pesaran_cd(errors: Floats, factors: Floats) -> tuple[float, float]:
 
 
 def dependence_table(record: Record) -> Table:
+    """The CD test on forecast errors: as they are, less the market, and less all factors."""
     forecasts = record.forecasts
     asset, names = pd.factorize(forecasts["asset"])
     month, dates = pd.factorize(forecasts["date"], sort=True)

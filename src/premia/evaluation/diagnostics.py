@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from premia.backtest.step import Step
-from premia.core.arrays import Ints
-from premia.core.described import described_columns
+from premia.core.arrays import Floats, Ints
+from premia.core.described import described_columns, raw_name
 from premia.core.panel import Panel
 from premia.evaluation import covariance
 from premia.evaluation.accuracy import scores
@@ -42,21 +42,59 @@ def confident_characteristics(step: Step) -> Columns | None:
     confidence = t_ratio(forecast.mean, forecast.se)
     if confidence.min() == confidence.max():
         return None
-    x = month.x[:, described].T.copy()
+    names, seen = [month.names[column] for column in described], month.x[:, described].T.copy()
     decile, premium = quantile(confidence), quantile(forecast.mean)
-    columns = {"all": [means(decile, values) for values in x]}
+    legs: dict[str, tuple[slice | Ints, Ints]] = {"all": (slice(None), decile)}
     for leg, members in (("long", premium == 9), ("short", premium == 0)):
-        members &= members.sum() >= 10
-        inner = quantile(confidence[members])
-        columns[leg] = [means(inner, values) for values in x[:, members]]
+        rows = np.flatnonzero(members & (members.sum() >= 10))
+        legs[leg] = rows, quantile(confidence[rows])
+    units = {"": seen}
+    if all(raw_name(name) in getattr(month, "columns", {}) for name in names):
+        units["raw_"] = np.array([getattr(month, "columns", {})[raw_name(name)] for name in names])
     surest = np.flatnonzero(decile == 9)
-    counts = np.array([np.bincount(quantile(v)[surest], minlength=10) for v in x])
+    counts = np.array([np.bincount(quantile(values)[surest], minlength=10) for values in seen])
     return {
-        "characteristic": np.repeat([month.names[column] for column in described], 10),
-        "decile": np.tile(DECILES, len(x)),
-        **{name: np.concatenate(blocks) for name, blocks in columns.items()},
+        "characteristic": np.repeat(names, 10),
+        "decile": np.tile(DECILES, len(names)),
+        **{
+            prefix + leg: _decile_means(groups, values[:, rows]).ravel()
+            for prefix, values in units.items()
+            for leg, (rows, groups) in legs.items()
+        },
         "most_confident": counts.ravel() / (len(surest) or np.nan),
     }
+
+
+def _decile_means(decile: Ints, values: Floats) -> Floats:
+    """Series x deciles, from series x assets; of the finite values only."""
+    members, known = np.eye(10)[decile], np.isfinite(values)
+    counts = known @ members
+    averages: Floats = np.where(known, values, 0) @ members / np.where(counts > 0, counts, np.nan)
+    return averages
+
+
+def market(step: Step) -> Columns:
+    """The mean of all earlier returns, and its squared errors as this month's forecast.
+
+    Also the market's variance within the month, where the macro series have it (`svar`).
+    """
+    month, history = step.month, step.history
+    total, count = history.monthly(_return_totals).sum(0) if history.n_months else (0, 0)
+    mean = total / count if count else 0.0
+    assert month.realized is not None
+    errors = month.realized.astype(np.float64) - mean
+    svar = (
+        {"svar": getattr(month, "columns", {})[raw_name("svar")][0]}
+        if raw_name("svar") in getattr(month, "columns", {})
+        else {}
+    )
+    return {"historical_mean": mean, "historical_error": np.nansum(errors**2), **svar}
+
+
+def _return_totals(month: Panel) -> Floats:
+    assert month.realized is not None
+    known = month.realized[~np.isnan(month.realized)]
+    return np.array([known.sum(dtype=np.float64), len(known)])
 
 
 def size_groups(step: Step) -> Columns | None:
@@ -106,6 +144,7 @@ def _size_group(month: Panel) -> Ints | None:
 DIAGNOSTICS: dict[str, Callable[[Step], Columns | None]] = {
     "deciles": forecast_deciles,
     "characteristics": confident_characteristics,
+    "market": market,
     "sizes": size_groups,
     "size_weights": size_weights,
     "industries": industry_premiums,

@@ -11,9 +11,9 @@ from premia.core.arrays import Floats, Ints
 from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
 from premia.core.record import Record
+from premia.core.sharpe import sharpe, volatility
 from premia.evaluation.groups import value_weights
 from premia.evaluation.inference import FEWEST_MONTHS, bootstrap_sharpes, newey_west_t
-from premia.evaluation.performance import sharpe, volatility
 from premia.evaluation.table import Table, Unavailable, p_value
 
 RISK_MONTHS = 120
@@ -101,6 +101,7 @@ def _mean_variance(forecast: Floats, error: LowRank, history: Panel, present: In
 
 
 def premium_table(record: Record) -> Table:
+    """Each industry's mean forecast, standard error and return."""
     if "industries" not in record.diagnostics:
         raise Unavailable("Industry premiums", "the data has fewer than two industries")
     monthly = record.diagnostics["industries"].astype({"industry": str})
@@ -118,13 +119,15 @@ def premium_table(record: Record) -> Table:
         "industry_premiums",
         "Industry premiums and their standard errors",
         frame.dropna(axis="columns", how="all").rename_axis("Industry").reset_index(),
-        "Monthly means (Allena, Tables G and H). Industries are value-weighted where the data "
+        "Monthly means. Industries are value-weighted where the data "
         "has market caps. Their errors allow for the correlation between assets' errors.",
         {"Assets": ".0f", "Forecast": ".2%", "Standard error": ".3%", "Realised": ".2%"},
+        source="Allena (2023), Tables G and H",
     )
 
 
 def strategy_table(record: Record) -> Table:
+    """Mean-variance weights across the industries, against equal weights."""
     monthly = record.diagnostics["industries"].dropna(subset=["ret", "weight"])
     if monthly["date"].nunique() < FEWEST_MONTHS:
         reason = f"fewer than {FEWEST_MONTHS} test months have a history of industry returns"
@@ -146,8 +149,9 @@ def strategy_table(record: Record) -> Table:
         "industry_strategy",
         "Trading the industries",
         frame,
-        "Allena, Table I of the appendix; before costs. The covariance is the forecasts' error "
+        "Before costs. The covariance is the forecasts' error "
         f"plus a single-index model of up to {RISK_MONTHS} past months. Mean-variance is scaled "
         "to the predicted volatility of equal weights; p is for equal Sharpe ratios.",
         {"Mean": ".2%", "Volatility": ".1%", "p (Sharpe)": p_value},
+        source="Allena (2023), Table I of the appendix",
     )

@@ -6,7 +6,8 @@ import numpy as np
 
 from premia.core.arrays import Floats, Ints
 from premia.core.lowrank import square_root
-from premia.evaluation.performance import ANNUAL, ratio
+from premia.core.sharpe import ANNUAL, sharpe
+from premia.evaluation.performance import ratio
 
 FEWEST_MONTHS = 24  # for any test
 DRAWS = 4999
@@ -24,36 +25,64 @@ def newey_west_se(series: Floats) -> float:
 
 
 def newey_west_t(series: Floats) -> float:
+    """The mean over its `newey_west_se`."""
     se = newey_west_se(series)
     return series.mean() / se if se > 0 else np.nan
 
 
-def diebold_mariano(differences: Floats) -> tuple[float, float]:
-    """The statistic and two-sided p-value for a zero mean in a series of differences."""
+def two_sided_p(t: float, months: int) -> float:
+    """The p-value of a t-ratio over so many months, by Student's distribution."""
     from scipy.special import stdtr
 
+    return float(2 * stdtr(months - 1, -abs(t)))
+
+
+def diebold_mariano(differences: Floats) -> tuple[float, float]:
+    """The statistic and two-sided p-value for a zero mean in a series of differences."""
     t = newey_west_t(differences)
-    return t, float(2 * stdtr(len(differences) - 1, -abs(t)))
+    return t, two_sided_p(t, len(differences))
 
 
 @dataclass(frozen=True)
 class Alpha:
-    alpha: float  # monthly
-    t: float  # Newey-West
-    information_ratio: float  # annualised
+    """A regression of one series of monthly returns on factors."""
+
+    alpha: float
+    """Monthly."""
+    t: float
+    """Newey-West."""
+    information_ratio: float
+    """Yearly."""
+    betas: Floats
+    """One for each factor. Factors that repeat each other share their slope."""
+    explained: float
+    """The share of the returns' variance."""
 
 
 def factor_alpha(returns: Floats, factors: Floats) -> Alpha:
-    design = _design(factors)
-    projection = np.linalg.pinv(design)
-    coefficients = projection @ returns
-    residuals = returns - design @ coefficients
-    sigma = np.sqrt(residuals @ residuals / (len(returns) - design.shape[1]))
+    """Regress `returns` (months) on a constant and `factors` (months x k)."""
+    months, means = len(returns), factors.mean(0)
+    shifted = factors - factors[0]  # so that a constant factor has no deviation at all
+    centred = shifted - shifted.mean(0)
+    whitening = _whitening(centred)
+    to_betas = whitening.T @ whitening @ centred.T / months
+    to_alpha = 1 / months - means @ to_betas
+    alpha, betas = float(to_alpha @ returns), to_betas @ returns
+    residuals = returns - alpha - factors @ betas
+    explained = 1 - ratio(residuals.var(), returns.var())
+    sigma = np.sqrt(residuals @ residuals / (months - 1 - len(whitening)))
     if sigma <= 1e-9 * returns.std():  # the factors span the returns
-        return Alpha(float(coefficients[0]), np.nan, np.nan)
-    se = newey_west_se(len(returns) * projection[0] * residuals)
-    alpha = float(coefficients[0])
-    return Alpha(alpha, ratio(alpha, se), ratio(ANNUAL * alpha, sigma))
+        return Alpha(alpha, np.nan, np.nan, betas, explained)
+    se = newey_west_se(months * to_alpha * residuals)
+    return Alpha(alpha, ratio(alpha, se), ratio(ANNUAL * alpha, sigma), betas, explained)
+
+
+def sharpe_gap(first: Floats, second: Floats) -> tuple[float, float]:
+    """The difference of two series' yearly Sharpe ratios, and its two-sided p-value."""
+    gap = sharpe(first) - sharpe(second)
+    if len(first) < FEWEST_MONTHS:
+        return gap, np.nan
+    return gap, bootstrap_sharpes(np.column_stack([first, second])).p_value(0, 1)
 
 
 def mean_block(months: int) -> int:
@@ -169,6 +198,10 @@ def _over_blocks(moments: Floats) -> Floats:
 
 def _design(factors: Floats) -> Floats:
     """[1, factors], less any direction in which they do not vary; alpha is unchanged."""
-    centred = factors - factors[0]
-    independent = factors @ np.linalg.pinv(square_root(centred.T @ centred / len(factors))).T
+    independent = factors @ _whitening(factors - factors[0]).T
     return np.column_stack([np.ones(len(factors)), independent])
+
+
+def _whitening(deviations: Floats) -> Floats:
+    """Rows that turn the columns into as many uncorrelated ones as vary."""
+    return np.linalg.pinv(square_root(deviations.T @ deviations / len(deviations)))

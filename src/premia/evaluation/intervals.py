@@ -12,10 +12,12 @@ from premia.evaluation.performance import ratio
 
 
 def has_errors(record: Record) -> bool:
+    """Whether the run has standard errors."""
     return bool(record.forecasts["se"].notna().any())
 
 
 def has_truth(record: Record) -> bool:
+    """Whether the true premiums are known, as in simulated data."""
     return "truth" in record.forecasts and bool(record.forecasts["truth"].notna().any())
 
 
@@ -42,6 +44,7 @@ def monthly_coverage(record: Record, levels: Sequence[float]) -> pd.DataFrame:
 
 
 def pooled_coverage(monthly: pd.DataFrame) -> Floats:
+    """Each level's coverage over all asset-months, from `monthly_coverage`."""
     shares = monthly.drop(columns="assets").to_numpy()
     pooled: Floats = np.average(shares, axis=0, weights=monthly["assets"])
     return pooled

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from premia.core.record import Record
+from premia.core.sharpe import sharpe, volatility
 from premia.evaluation import accuracy, intervals, performance
 from premia.evaluation.covariance import covariance_metrics
 from premia.evaluation.inference import newey_west_t
+from premia.evaluation.returns import EQUAL_SIZE, in_order, mostly_idle
 from premia.evaluation.table import Table
 
 
@@ -18,11 +20,11 @@ def portfolio_metrics(returns: pd.DataFrame) -> pd.DataFrame:
         rows[str(name)] = {
             "mean": ret.mean(),
             "t": newey_west_t(ret),
-            "volatility": performance.volatility(ret),
-            "sharpe": performance.sharpe(ret),
+            "volatility": volatility(ret),
+            "sharpe": sharpe(ret),
             "turnover": turnover.mean(),
             "net_mean": net.mean(),
-            "net_sharpe": performance.sharpe(net),
+            "net_sharpe": sharpe(net),
             "drawdown": performance.drawdown(ret),
         }
     columns = "mean t volatility sharpe turnover net_mean net_sharpe drawdown"
@@ -49,7 +51,7 @@ def metrics(record: Record) -> dict[str, float]:
 
 
 def headline(record: Record) -> Table:
-    """The results table of the terminal."""
+    """The table of a run's `Headline`."""
     names = {
         "mean": "Mean",
         "t": "t",
@@ -59,10 +61,17 @@ def headline(record: Record) -> Table:
         "net_sharpe": "Net Sharpe",
     }
     frame = portfolio_metrics(record.returns)[list(names)].rename(columns=names)
+    frame = frame.loc[[name for name in in_order(record) if name in frame.index]]
+    note = "Means and turnover are monthly, Sharpe ratios yearly."
+    if f"{EQUAL_SIZE}_ew" in frame.index:
+        note += f" {EQUAL_SIZE} is the HL of equal size."
+    if not (idle := mostly_idle(record)).empty:
+        frame["Holds nothing"] = idle
+        note += " A portfolio that held nothing in most months has their share beside it."
     return Table(
         "headline",
         "Out-of-sample results" + " (simulated data)" * record.simulated,
         frame.rename_axis("Portfolio").reset_index(),
-        "Means and turnover are monthly, Sharpe ratios yearly.",
-        {"Mean": ".2%", "Net mean": ".2%"},
+        note,
+        {"Mean": ".2%", "Net mean": ".2%", "Holds nothing": ".0%"},
     )

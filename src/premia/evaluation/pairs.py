@@ -5,14 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from premia.core.sharpe import sharpe
 from premia.evaluation import inference
-from premia.evaluation.performance import gain_at_equal_variance, sharpe
-from premia.evaluation.returns import WEIGHTINGS, Returns, label, split_name
+from premia.evaluation.performance import gain_at_equal_variance
+from premia.evaluation.returns import EQUAL_WEIGHT, Returns, label, split_name
 from premia.evaluation.table import Format, Table, Unavailable, p_value
 
 
 def pairs(returns: Returns, analysis: str) -> list[tuple[int, int]]:
-    """Positions: each weighting's first sort against its others; the rest against the first."""
+    """Positions: each weighting's first portfolio against its others, and across weightings.
+
+    Those that are not sorts also meet the first sort and 1/N.
+    """
     held = np.flatnonzero(returns.invested.sum() >= inference.FEWEST_MONTHS).tolist()
     tested = _pairs_among(returns.names, held)
     if not _pairs_among(returns.names, range(len(returns.names))):
@@ -25,21 +29,22 @@ def pairs(returns: Returns, analysis: str) -> list[tuple[int, int]]:
 
 
 def _pairs_among(names: Sequence[str], positions: Sequence[int]) -> list[tuple[int, int]]:
-    chosen = []
-    for weighting in WEIGHTINGS:
-        group = [position for position in positions if split_name(names[position])[1] == weighting]
-        if weighting:
-            chosen += [(group[0], other) for other in group[1:]]
-        elif group:
-            first = positions[0]
-            benchmarks = {first, *(p for p in group if names[p] == "equal_weight")}
-            others = [position for position in group if position not in benchmarks]
-            chosen += [(own, other) for own in others for other in sorted(benchmarks)]
-            chosen += [(first, other) for other in benchmarks - {first}]
-    return chosen
+    groups: dict[str, list[int]] = {}
+    for position in positions:
+        groups.setdefault(split_name(names[position])[1], []).append(position)
+    chosen = [(group[0], other) for group in groups.values() for other in group[1:]]
+    others = groups.pop("", [])
+    first_sort = [group[0] for group in groups.values()][:1]
+    equal_weight = [position for position in others if names[position] == EQUAL_WEIGHT]
+    for own in others:
+        if own not in equal_weight:
+            chosen += [(own, benchmark) for benchmark in (*first_sort, *equal_weight)]
+    chosen += [(sort, benchmark) for sort in first_sort for benchmark in equal_weight]
+    return sorted(set(chosen))
 
 
 def return_tests(returns: Returns) -> Table:
+    """Gaps in means and Sharpe ratios for each of `pairs`, with their p-values."""
     tested = pairs(returns, "Tests of means and Sharpe ratios")
     gross, net = returns.gross.to_numpy(), returns.net.to_numpy()
     means = inference.bootstrap_means(gross)
@@ -73,8 +78,10 @@ def return_tests(returns: Returns) -> Table:
 
 
 def alpha_tests(returns: Returns) -> Table:
+    """Gaps in alphas and information ratios for each of `pairs`, before costs."""
     analysis = "Tests of alphas and information ratios"
-    gross, factors = returns.with_factors(analysis)
+    known = returns.with_factors(analysis)
+    gross, factors = known.gross.to_numpy(), known.factors.to_numpy(float)
     tested = pairs(returns, analysis)
     fits = [inference.factor_alpha(series, factors) for series in gross.T]
     alphas = inference.bootstrap_means(gross, factors)
@@ -101,10 +108,10 @@ def alpha_tests(returns: Returns) -> Table:
 
 def _method(months: int, levels: str, ratios: str) -> str:
     return (
-        "Allena, Table II. Two-sided p-values from a paired, studentised circular block "
+        "Two-sided p-values from a paired, studentised circular block "
         f"bootstrap ({inference.DRAWS:,} draws; blocks of {inference.mean_block(months)} months "
         f"for {levels} and {inference.sharpe_block(months)} for {ratios}), not adjusted for the "
-        "number of pairs. Squares are shown as in the paper, and hide a negative sign."
+        "number of pairs. Squares hide a negative sign."
     )
 
 
@@ -114,4 +121,4 @@ def _tests(name: str, title: str, frame: pd.DataFrame, note: str) -> Table:
         **{column: p_value for column in frame.columns if column.startswith("p (")},
     }
     percent = {"Mean gap": ".2%", "Alpha gap": ".2%", "Yearly gain": ".1%"}
-    return Table(name, title, frame, note, {**formats, **percent})
+    return Table(name, title, frame, note, {**formats, **percent}, source="Allena (2023), Table II")

@@ -5,10 +5,11 @@ import numpy as np
 from premia.core.arrays import Floats
 from premia.core.sharpe import ANNUAL as ANNUAL
 from premia.core.sharpe import sharpe as sharpe
-from premia.core.sharpe import volatility as volatility
+from premia.core.sharpe import volatility
 
 
 def ratio(top: float, bottom: float) -> float:
+    """`top / bottom`, where `bottom` is positive."""
     return float(top / bottom) if bottom > 0 else np.nan
 
 
@@ -30,6 +31,7 @@ def drawdown(returns: Floats) -> float:
 
 
 def omega(returns: Floats) -> float:
+    """Mean gains over mean losses."""
     return ratio(np.maximum(returns, 0).mean(), np.maximum(-returns, 0).mean())
 
 
@@ -39,6 +41,7 @@ def sortino(returns: Floats) -> float:
 
 
 def upside_potential(returns: Floats) -> float:
+    """Mean gains over the downside deviation; monthly, with threshold 0."""
     return ratio(np.maximum(returns, 0).mean(), _downside_deviation(returns))
 
 

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 Format = str | Callable[[Any], str]
+"""A format spec such as ".2%", or a function from a value to its text."""
+
 MISSING = "\N{EN DASH}"
 GAP = "\N{HORIZONTAL ELLIPSIS}"
-MOST_ROWS = 300  # a longer table is shown by its two ends; its CSV is whole
+MOST_ROWS = 300
+"""On paper, a longer table is shown by its two ends. On screen and in CSV it is whole."""
 END_ROWS = 15
 
 
@@ -23,48 +27,64 @@ class Unavailable(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`frame` holds unrounded numbers and plain text, under plain headers; its index is ignored."""
+    """Unrounded numbers and plain text, with all that is needed to show them."""
 
-    name: str  # the stem of its files
+    name: str
+    """The stem of its files."""
     title: str
     frame: pd.DataFrame
+    """Under plain headers; its index is ignored."""
     note: str = ""
-    # Column -> a format spec such as ".2%", or a function. Other floats get ".2f".
+    """What the numbers are, in words that can stand in the user's own paper."""
     formats: Mapping[str, Format] = field(default_factory=dict)
-    private: bool = False  # it has rows about single assets, which may be licensed data
+    """By column. Other floats get ".2f"."""
+    private: bool = False
+    """Whether it names single assets or the user's files, and so must stay on this machine."""
+    source: str = ""
+    """The paper's table that it follows. Only the page shows it."""
+    links: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Column -> a cell's text -> the relative address that it links to on the page."""
 
     @property
     def header(self) -> list[str]:
+        """The columns' names."""
         return [str(column) for column in self.frame.columns]
 
-    @property
+    @cached_property
     def numeric(self) -> list[bool]:
         """Which columns to align on the right."""
         return [dtype.kind in "iuf" for dtype in self.frame.dtypes]
 
     @property
+    def is_long(self) -> bool:
+        """Whether `rows` leaves some out."""
+        return len(self.frame) > MOST_ROWS
+
+    @property
     def caption(self) -> str:
         """The note, and a word on any rows that `rows` leaves out."""
-        if len(self.frame) <= MOST_ROWS:
+        if not self.is_long:
             return self.note
         return f"{self.note} The CSV file has all {len(self.frame):,} rows.".strip()
 
-    def rows(self) -> list[list[str]]:
-        """The cells as a reader sees them, not yet escaped for any format."""
-        if len(self.frame) <= MOST_ROWS:
-            return self._text(self.frame)
-        first, last = self.frame.head(END_ROWS), self.frame.tail(END_ROWS)
-        return [*self._text(first), [GAP] * len(self.header), *self._text(last)]
-
-    def _text(self, frame: pd.DataFrame) -> list[list[str]]:
+    @cached_property
+    def cells(self) -> list[list[str]]:
+        """Every row as a reader sees it, not yet escaped for any format."""
         formats = [self.formats.get(column) for column in self.header]
         return [
             [show(value, how) for value, how in zip(row, formats, strict=True)]
-            for row in frame.itertuples(index=False, name=None)
+            for row in self.frame.to_numpy(object).tolist()
         ]
+
+    def rows(self) -> list[list[str]]:
+        """`cells`, cut to its two ends if the table is long."""
+        if not self.is_long:
+            return self.cells
+        return [*self.cells[:END_ROWS], [GAP] * len(self.header), *self.cells[-END_ROWS:]]
 
 
 def show(value: Any, how: Format | None = None) -> str:
+    """One cell's text. A date shows its month, and a missing value a dash."""
     if pd.isna(value):
         return MISSING
     if callable(how):
@@ -80,7 +100,13 @@ def show(value: Any, how: Format | None = None) -> str:
 
 
 def p_value(p: float) -> str:
+    """A p-value, to three decimals."""
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def significant_digits(value: float) -> str:
+    """Three significant digits, for a column whose scale is not known in advance."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:z.3g}"
 
 
 def rows_frame(rows: Mapping[Any, Mapping[str, Any]], key: str) -> pd.DataFrame:

@@ -13,7 +13,15 @@ from premia.evaluation.covariance import (
     running_statistics,
 )
 from premia.evaluation.table import Table, Unavailable, show
-from premia.report.figure import COLOURS, Figure, Panels, month_axis, zero_line
+from premia.report.figure import (
+    COLOURS,
+    Figure,
+    Panels,
+    line_style,
+    month_axis,
+    shade_crashes,
+    zero_line,
+)
 from premia.report.page import Section, gather
 
 # Statistic -> its label, and what it is multiplied by for display.
@@ -33,10 +41,12 @@ STATISTICS = {
     "realised_volatility": ("Realised volatility of 1/N, %", 100),
 }
 FIT_PANELS = ("score_gain", "first_moment_r2", "second_moment_r2", "total_r2", "explained_variance")
+SOURCE = "Filipovic and Schneider (2025)"
 ROLLING = f"rolling {ROLLING_MONTHS} months"
 
 
 def covariance_section(record: Record) -> Section:
+    """Scores of the predicted mean and covariance, overall and over time."""
     return gather("Mean and covariance", partial(_parts, record))
 
 
@@ -72,7 +82,9 @@ def _parts(record: Record) -> list[str | Table | Figure]:
     if len(monthly) > ROLLING_MONTHS:
         rolling = _displayed(running_statistics(monthly, ROLLING_MONTHS))
         expanding = _displayed(running_statistics(monthly, None))
-        parts += [_fit_figure(rolling, expanding), _sharpe_figure(rolling, expanding)]
+        parts += [
+            figure(rolling, expanding, record.simulated) for figure in (_fit_figure, _sharpe_figure)
+        ]
     return parts
 
 
@@ -106,7 +118,7 @@ def _displayed(statistics: pd.DataFrame) -> pd.DataFrame:
     return statistics.iloc[ROLLING_MONTHS - 1 :].mul(scales)
 
 
-def _fit_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:
+def _fit_figure(rolling: pd.DataFrame, expanding: pd.DataFrame, simulated: bool) -> Figure:
     def draw(panels: Panels) -> None:
         for panel, name in zip(panels, FIT_PANELS, strict=False):
             months = month_axis(panel, rolling.index)
@@ -118,26 +130,40 @@ def _fit_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:
         panels[-1].plot(months, rolling["realised_volatility"])
         panels[-1].plot(months, rolling["predicted_volatility"], "k--", label="predicted")
         panels[-1].set_title("Yearly volatility of 1/N, %")
+        for panel in () if simulated else panels:
+            shade_crashes(panel)
 
     title = "How well the mean and covariance fit, over time"
-    return Figure("covariance_fit", title, draw, columns=2, rows=3, height=1.6)
+    return Figure("covariance_fit", title, draw, columns=2, rows=3, height=1.4, source=SOURCE)
 
 
-def _sharpe_figure(rolling: pd.DataFrame, expanding: pd.DataFrame) -> Figure:
+def _sharpe_figure(rolling: pd.DataFrame, expanding: pd.DataFrame, simulated: bool) -> Figure:
     def draw(panels: Panels) -> None:
+        cmve, equal = line_style("cmve"), line_style("equal_weight")
         windows = {ROLLING: rolling, "expanding": expanding}
         for panel, (title, statistics) in zip(panels, windows.items(), strict=True):
             months = month_axis(panel, statistics.index)
-            panel.plot(months, statistics["cmve_sharpe"], label="cMVE, realised")
-            panel.plot(months, statistics["equal_weight_sharpe"], label="1/N, realised")
-            panel.plot(months, statistics["predicted_sharpe"], "k--", label="cMVE, predicted")
+            panel.plot(months, statistics["cmve_sharpe"], label="cMVE, realised", **cmve)
+            panel.plot(months, statistics["equal_weight_sharpe"], label="1/N, realised", **equal)
+            panel.plot(
+                months,
+                statistics["predicted_sharpe"],
+                ":",
+                label="cMVE, predicted",
+                color=cmve["color"],
+            )
             zero_line(panel)
             panel.set_title(f"Yearly Sharpe ratio, {title}")
+            if not simulated:
+                shade_crashes(panel)
 
-    note = "Estimation error in the mean inflates the predicted ratio."
-    return Figure(
-        "covariance_sharpe", "Predicted and realised Sharpe ratios", draw, note, columns=2
+    predicted, realised = expanding[["predicted_sharpe", "cmve_sharpe"]].iloc[-1]
+    note = (
+        f"Before costs. Over all months, cMVE's Sharpe ratio was predicted at {show(predicted)} "
+        f"and came out at {show(realised)}."
     )
+    title = "Predicted and realised Sharpe ratios"
+    return Figure("covariance_sharpe", title, draw, note, columns=2, source=SOURCE)
 
 
 def _compared_figure(runs: Mapping[str, pd.DataFrame], months: int | None) -> Figure:

@@ -1,31 +1,40 @@
 """The report of one run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
+from premia.core.errors import ConfigError
 from premia.core.record import Record
+from premia.core.validation import suggestion
 from premia.evaluation.accuracy import monthly_scores
-from premia.evaluation.performance import sharpe
-from premia.evaluation.returns import Returns, label
+from premia.evaluation.headline import CONFIDENCE_QUESTION
+from premia.evaluation.returns import Returns
 from premia.report.covariance import covariance_section
-from premia.report.page import Section, gather, public, render_page, tidy, write_page
-from premia.report.sections.answer import answer
+from premia.report.page import Section, public, render_page, tidy, write_page
+from premia.report.sections.calibration import calibration_section
 from premia.report.sections.data import data_section
 from premia.report.sections.errors import confidence_section, coverage_section
 from premia.report.sections.fits import fit_section
 from premia.report.sections.forecasts import forecast_section, predictor_section
 from premia.report.sections.industries import industry_section
 from premia.report.sections.latest import latest_section
-from premia.report.sections.portfolios import cumulative_figure, gap_section, portfolio_section
+from premia.report.sections.opening import confident_sorts_section, opening_section
+from premia.report.sections.portfolios import gap_section, portfolio_section
+from premia.report.sections.trading import risk_section, trading_section
 
 
 def write_report(
-    record: Record, folder: Path, figure_types: Sequence[str] = ("svg",)
+    record: Record,
+    folder: Path,
+    figure_types: Sequence[str] = ("svg",),
+    beside: Sequence[str] = (),
 ) -> list[Section]:
-    """Write report.html, tables/ and figures/ in `folder`."""
+    """Write report.html, tables/ and figures/ in `folder`; the rest is as in `write_page`."""
     sections = report_sections(record)
-    write_page(folder, _title(record), sections, record.simulated, figure_types)
+    write_page(folder, _title(record), sections, record.simulated, figure_types, beside)
     return sections
 
 
@@ -38,42 +47,52 @@ def public_report(record: Record, folder: Path, sections: list[Section]) -> str:
 
 
 def report_sections(record: Record) -> list[Section]:
-    returns, monthly = Returns.of(record), monthly_scores(record.forecasts)
-    tests = gap_section(returns)
-    verdict, details = answer(record, returns, tests.tables)
-    opening = gather(
-        "Did confidence help?",
-        lambda: [details, _sample(returns), *record.notes],
-        lambda: cumulative_figure(returns),
-    )
-    sections = [
-        replace(opening, verdict=verdict),
-        data_section(record),
-        portfolio_section(record, returns),
-        tests,
-        forecast_section(record, monthly),
-        predictor_section(record),
-        confidence_section(record, monthly),
-        coverage_section(record),
-        covariance_section(record),
-        industry_section(record),
-        latest_section(record),
-        fit_section(record),
-    ]
-    return tidy(sections)
+    """The page's sections, in order. No figure is drawn yet."""
+    return tidy(list(_sections(record)))
+
+
+def report_tables(record: Record) -> dict[str, pd.DataFrame]:
+    """Every table of the report, unrounded, by the stem of its files."""
+    return dict(_tables(record))
+
+
+def report_table(record: Record, name: str) -> pd.DataFrame:
+    """One of `report_tables`. Only the sections up to its own are computed."""
+    names = []
+    for found, frame in _tables(record):
+        if found == name:
+            return frame
+        names.append(found)
+    raise ConfigError(f"This run's report has no table {name!r}. {suggestion(name, names)}")
+
+
+def _tables(record: Record) -> Iterator[tuple[str, pd.DataFrame]]:
+    for section in _sections(record):
+        for table in section.tables:
+            yield table.name, table.frame.rename_axis(columns=None).reset_index(drop=True)
+
+
+def _sections(record: Record) -> Iterator[Section]:
+    returns = Returns.of(record)
+    yield (opening := opening_section(record, returns))
+    yield data_section(record)
+    yield portfolio_section(record, returns)
+    yield (gaps := gap_section(returns))
+    yield trading_section(record, returns)
+    yield risk_section(record, returns)
+    monthly = monthly_scores(record.forecasts)
+    yield forecast_section(record, monthly)
+    yield calibration_section(record, returns, monthly)
+    yield predictor_section(record)
+    yield confident_sorts_section(record, returns, gaps, opening.title == CONFIDENCE_QUESTION)
+    yield confidence_section(record, monthly)
+    yield coverage_section(record)
+    yield covariance_section(record)
+    yield industry_section(record)
+    yield latest_section(record)
+    yield fit_section(record)
 
 
 def _title(record: Record) -> str:
-    return f"{record.data.label or record.choices['data']}: {record.choices['model']}"
-
-
-def _sample(returns: Returns) -> str:
-    months = returns.gross.index
-    if months.empty:
-        return ""
-    text = f"Test months: {len(months)}, from {months[0]:%B %Y} to {months[-1]:%B %Y}."
-    net = returns.net.apply(lambda series: sharpe(series.to_numpy())).dropna()
-    if len(net) > 1:
-        best = label(str(net.idxmax()))
-        text += f" After costs, {best} had the highest Sharpe ratio, {net.max():z.2f}."
-    return text
+    ran = f"{record.data.label or record.choices['data']}: {record.choices['model']}"
+    return f"{getattr(record, 'name', '')} ({ran})" if getattr(record, "name", "") else ran

@@ -11,8 +11,11 @@ from premia.evaluation.table import Table
 from premia.report.figure import COLOURS, Figure, Panels, month_axis
 from premia.report.page import Section, gather
 
+_NAMES_A_ROW = 25
+
 
 def data_section(record: Record) -> Section:
+    """The sample, with every note on the data."""
     summary = record.data
     return gather(
         "Data",
@@ -21,8 +24,8 @@ def data_section(record: Record) -> Section:
             "data_coverage",
             "Coverage over time",
             partial(_draw_coverage, record),
-            "The shaded months are out of sample. The last month's returns may be still to come.",
-            height=1.7,
+            "The shaded months are out of sample.",
+            height=1.5,
         ),
         lambda: _roles(summary.roles),
         lambda: _counts(summary.counts),
@@ -53,8 +56,14 @@ def _draw_coverage(record: Record, panels: Panels) -> None:
 
 def _roles(roles: Mapping[str, str]) -> list[Table]:
     columns = pd.Series(list(roles), list(roles.values()), dtype=str).groupby(level=0, sort=False)
-    listed = {str(role): ", ".join(names) for role, names in columns}
-    return _listing("data_roles", "Each column's role", listed, ["Role", "Columns"])
+    # A row that fits a page, however many columns share a role.
+    rows = [
+        (str(role), ", ".join(names.iloc[start : start + _NAMES_A_ROW]))
+        for role, names in columns
+        for start in range(0, len(names), _NAMES_A_ROW)
+    ]
+    frame = pd.DataFrame(rows, columns=["Role", "Columns"])
+    return [Table("data_roles", "Each column's role", frame)] if rows else []
 
 
 def _counts(counts: Mapping[str, int]) -> list[Table]:

@@ -6,9 +6,17 @@ import numpy as np
 import pandas as pd
 
 from premia.core.record import Record
-from premia.evaluation import confidence, intervals
+from premia.evaluation import aggregate_errors, confidence, intervals
 from premia.evaluation.table import Table, Unavailable
-from premia.report.figure import COLOURS, GREY, Figure, Panels, month_axis, zero_line
+from premia.report.figure import (
+    COLOURS,
+    GREY,
+    Figure,
+    Panels,
+    date_positions,
+    month_axis,
+    zero_line,
+)
 from premia.report.page import Part, Section, gather
 
 LEVELS = (0.01, 0.05, 0.1, 0.2, 0.5, 0.6, 0.8, 0.9, 0.95, 0.99)  # Table J's, and 99%
@@ -16,9 +24,12 @@ NO_ERRORS = "the run has no standard errors"
 
 
 def confidence_section(record: Record, monthly: pd.DataFrame) -> Section:
-    title = "Confidence"
+    """What the standard errors foretell, when they are large, and for whom they are small."""
+    title = "Standard errors"
     if not intervals.has_errors(record):
-        return Section(title, omitted=[str(Unavailable("Every analysis of it", NO_ERRORS))])
+        return Section(
+            title, omitted=[str(Unavailable("Every analysis of standard errors", NO_ERRORS))]
+        )
     return gather(
         title,
         lambda: (
@@ -29,16 +40,21 @@ def confidence_section(record: Record, monthly: pd.DataFrame) -> Section:
         lambda: Figure(
             "standard_errors",
             "The aggregate standard error",
-            partial(_draw_aggregate, monthly["se"], confidence.crisis_months(record, monthly)),
-            "Allena, Figure 3: the mean across assets.",
-            height=2.1,
+            partial(
+                _draw_aggregate, monthly["se"], aggregate_errors.crisis_months(record, monthly)
+            ),
+            "The mean across assets.",
+            height=1.9,
+            source="Allena (2023), Figure 3",
         ),
-        lambda: confidence.crisis_table(record, monthly),
+        lambda: aggregate_errors.crisis_table(record, monthly),
+        lambda: aggregate_errors.volatility_table(record, monthly),
         lambda: confidence.characteristic_tables(record),
     )
 
 
 def coverage_section(record: Record) -> Section:
+    """How often the intervals hold the true premium, where that is known."""
     return gather("Do the intervals hold?", lambda: _coverage(record))
 
 
@@ -53,25 +69,24 @@ def _accuracy(table: Table) -> list[Part]:
         zero_line(panels[1])
 
     note = (
-        "Allena, Figures 2 and C. The MSE is mostly the returns' own variance, so a falling line "
-        "may show only that the confident assets are the calm ones."
+        "The MSE is mostly the returns' own variance, so it also follows how calm the assets are."
     )
-    return [Figure(table.name, table.title, draw, note, columns=2, height=2.1), table]
+    figure = Figure(table.name, table.title, draw, note, 2, height=1.9, source=table.source)
+    return [figure, table]
 
 
 def _draw_aggregate(se: pd.Series, crises: dict[str, pd.Index], panels: Panels) -> None:
     [panel] = panels
     months = month_axis(panel, se.index)
     panel.plot(months, 100 * se, marker="o" if len(se) < 12 else "")
-    previous = -np.inf
+    previous, crowded_gap = -np.inf, np.ptp(months) / 25  # closer names would overlap
     for name, dates in crises.items():
-        during = months[se.index.isin(dates)]
-        panel.axvspan(during[0] - 0.5, during[-1] + 0.5, color=COLOURS[1], alpha=0.3, linewidth=0)
-        crowded = during[0] - previous < len(months) / 60
-        x, side = (during[-1] + 1, "left") if crowded else (during[0] - 0.5, "right")
+        start, stop = date_positions([dates[0] - pd.offsets.MonthEnd(), dates[-1]])
+        panel.axvspan(start, stop, color=COLOURS[1], alpha=0.3, linewidth=0)
+        x, side = (stop, "left") if start - previous < crowded_gap else (start, "right")
         place = {"transform": panel.get_xaxis_transform(), "ha": side, "va": "bottom"}
-        panel.text(x, 0.03, name, place, rotation=90, size=7.5, color=GREY)
-        previous = during[0]
+        panel.text(x, 0.03, name, place, rotation=90, color=GREY)
+        previous = start
     panel.set_title("Standard error, % a month")
     panel.set_ylim(0, 110 * se.max() or 1)
 
@@ -95,13 +110,14 @@ def _coverage(record: Record) -> list[Part]:
         panels[1].set(title="95% intervals that hold the truth, % by month", ylim=(-3, 103))
 
     title = "Coverage of the true premium"
-    note = "Allena, Table J. Intervals use Student's t with each refit's degrees of freedom."
+    source = "Allena (2023), Table J"
+    note = "Intervals use Student's t with each refit's degrees of freedom."
     return [
         f"The 95% intervals held the true premium {truth['coverage']:.1%} of the time. The real "
         f"error (root mean square) was {truth['truth_rmse']:.3%} a month, and the mean standard "
         f"error {truth.get('se_over_rmse', np.nan):.2f} times that.",
         "One run is one draw: its forecasts share the same few estimation errors, so its coverage "
         "can stray far from the stated level. Judge a method over many seeds.",
-        Figure("coverage", title, draw, columns=2, height=2.1),
-        Table("coverage", title, frame, note, {"Level": ".0%", "Coverage": ".1%"}),
+        Figure("coverage", title, draw, columns=2, height=1.9),
+        Table("coverage", title, frame, note, {"Level": ".0%", "Coverage": ".1%"}, source=source),
     ]

@@ -1,9 +1,13 @@
 """How the run was set up, and what each refit chose."""
 
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 import pandas as pd
 
 from premia.core.record import Record
-from premia.evaluation.table import Table
+from premia.evaluation.table import Table, significant_digits
 from premia.report.figure import COLOURS, Figure, Panels
 from premia.report.page import Section, gather
 
@@ -11,28 +15,53 @@ MOST_CURVES = 6
 
 
 def fit_section(record: Record) -> Section:
-    settings = {**record.choices, "seed": str(record.seed)}
+    """Every setting and override, a row for each refit, and any training curves."""
     refits = record.diagnostics["refits"].drop(columns="warning", errors="ignore")
     refits = refits.rename(columns=lambda name: name.replace("_", " "))
     return gather(
         "Settings and refits",
-        lambda: Table(
-            "settings", "Settings", pd.DataFrame(list(settings.items()), columns=["Key", "Value"])
-        ),
+        lambda: _settings(record),
         lambda: Table(
             "refits",
             "Refits",
             refits,
             "The months that each fit learned from, the degrees of freedom of its intervals, and "
             "what the model and the uncertainty method report about it.",
-            dict.fromkeys(refits.select_dtypes("number").columns, _number),
+            dict.fromkeys(refits.select_dtypes("number").columns, significant_digits),
         ),
         lambda: _curves(record.diagnostics["curves"]),
     )
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+def _settings(record: Record) -> list[Table]:
+    ran = {**record.choices, "seed": record.seed}
+    # `choices` has the option that ran where the config says `auto`.
+    given = {
+        key.removesuffix(".name"): value for key, value in _flattened(getattr(record, "config", {}))
+    }
+    frame = pd.DataFrame(
+        [(key, _as_typed(value)) for key, value in ({**ran, **given} | ran).items()],
+        columns=["Key", "Value"],
+    )
+    note = "Every setting of the run, defaults included."
+    tables = [Table("settings", "Settings", frame, note, private=True)]
+    if getattr(record, "overrides", ()):
+        overrides = pd.DataFrame({"Override": list(getattr(record, "overrides", ()))})
+        tables.insert(0, Table("overrides", "Overrides, as typed", overrides, private=True))
+    return tables
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _as_typed(value: Any) -> str:
+    """As on the command line: `null`, `true`, `[1, 2]`."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _curves(curves: pd.DataFrame) -> list[Figure]:

@@ -16,9 +16,10 @@ MOST_PREDICTORS = 15
 
 
 def forecast_section(record: Record, monthly: pd.DataFrame) -> Section:
+    """Accuracy, returns by forecast decile, size groups and dependence."""
     return gather(
         "Forecasts",
-        lambda: forecasts.accuracy_table(monthly),
+        lambda: forecasts.accuracy_table(record, monthly),
         lambda: _deciles(forecasts.decile_table(record)),
         lambda: forecasts.size_table(record),
         lambda: dependence_table(record),
@@ -26,13 +27,15 @@ def forecast_section(record: Record, monthly: pd.DataFrame) -> Section:
 
 
 def predictor_section(record: Record) -> Section:
+    """Which predictors move the forecasts."""
     return gather("Predictors", lambda: _importance(forecasts.importance_table(record)))
 
 
 def _deciles(table: Table) -> list[Part]:
     draw = partial(_draw_deciles, table.frame.head(10))
-    note = "Allena, Figures A and B. Decile 10 has the highest forecasts."
-    return [Figure(table.name, table.title, draw, note, columns=2, height=2.1), table]
+    note = "Before costs. Decile 10 has the highest forecasts."
+    figure = Figure(table.name, table.title, draw, note, 2, height=1.9, source=table.source)
+    return [figure, table]
 
 
 def _draw_deciles(frame: pd.DataFrame, panels: Panels) -> None:
@@ -58,7 +61,7 @@ def _importance(table: Table) -> list[Part]:
     def draw(panels: Panels) -> None:
         name_rows(panels[0], top["Predictor"])
         panels[0].barh(range(len(top)), 100 * top["Effect"], 0.7)
-        panels[0].set_title("Change in the forecast without the predictor, % a month")
+        panels[0].set_title("Change in the forecast without it, % a month")
 
     title = "The predictors that matter most"
     return [Figure(table.name, title, draw, height=0.3 + 0.18 * len(top), left=NAMES_MARGIN), table]

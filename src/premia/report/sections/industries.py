@@ -9,6 +9,7 @@ MOST_DRAWN = 50
 
 
 def industry_section(record: Record) -> Section:
+    """Industry premiums, and a strategy that trades them."""
     analyses = [lambda: _premiums(record)]
     if "industries" in record.diagnostics:
         analyses.append(lambda: [industries.strategy_table(record)])

@@ -1,27 +1,33 @@
-"""The last month's forecasts, intervals and positions."""
+"""The last month's forecasts, intervals, positions and trades."""
 
 import pandas as pd
 
 from premia.core.record import Record
 from premia.evaluation.intervals import critical_values, has_errors
-from premia.evaluation.returns import in_order, label
+from premia.evaluation.returns import in_order, label, main_portfolio
 from premia.evaluation.table import Table, Unavailable
 from premia.report.page import Section, gather
 
-PERCENT = dict.fromkeys(("Forecast", "Standard error", "Lower", "Upper"), ".2%")
-INTERVAL = "Lower and upper bound the 95% interval for the premium, not for the month's return."
+_PERCENT = dict.fromkeys(("Forecast", "Standard error", "Lower", "Upper"), ".2%")
+_INTERVAL = "Lower and upper bound the 95% interval for the premium, not for the month's return."
 
 
 def latest_section(record: Record) -> Section:
-    date = record.forecasts["date"].max()
+    """Every asset's forecast and interval, and what each portfolio holds and trades of it."""
+    date, names, main = record.forecasts["date"].max(), in_order(record), main_portfolio(record)
     month = record.forecasts[record.forecasts["date"] == date].astype({"asset": str})
     month = month.sort_values(["forecast", "asset"], ascending=[False, True]).set_index("asset")
     critical = critical_values(record, [0.95])[0.95].loc[month["fit_date"].iloc[0]]
-    note = INTERVAL * has_errors(record)
+    note = _INTERVAL * has_errors(record)
     formed = record.diagnostics["portfolios"].astype({"portfolio": str})
-    formed = formed[formed["date"] == date].set_index("portfolio")
-    formed = formed.loc[in_order(formed.index.to_series())]
+    formed = formed[formed["date"] == date].set_index("portfolio").loc[names]
     legs = formed[["long", "short"]].rename(columns=str.capitalize)
+
+    held = record.weights[record.weights["date"] == date]
+    weights = {"Position": _by_asset(held, "weight", month.index, names)}
+    if "trades" in record.diagnostics:
+        weights["Trade"] = _by_asset(record.diagnostics["trades"], "trade", month.index, names)
+    assets = _intervals(month, critical).assign(**{k: wide[main] for k, wide in weights.items()})
     return gather(
         "The latest month",
         lambda: (
@@ -33,17 +39,19 @@ def latest_section(record: Record) -> Section:
             "Portfolios",
             legs.join(_intervals(formed, critical)).rename_axis("Portfolio").reset_index(),
             note,
-            {"Portfolio": label, **PERCENT},
+            {"Portfolio": label, **_PERCENT},
         ),
         lambda: Table(
             "latest_forecasts",
             "Forecasts",
-            _intervals(month, critical).rename_axis("Asset").reset_index(),
-            f"From highest to lowest. {note}",
-            PERCENT,
+            assets.rename_axis("Asset").reset_index(),
+            f"From highest to lowest, with the {' and '.join(weights).lower()} of {label(main)} as "
+            f"a share of capital. {note}",
+            {**_PERCENT, **dict.fromkeys(weights, _weight)},
             private=True,
         ),
-        lambda: _positions(record.weights[record.weights["date"] == date], month.index),
+        lambda: _weight_table("Positions", weights["Position"], "holds"),
+        lambda: [_weight_table("Trades", weights["Trade"], "trades")] if "Trade" in weights else [],
     )
 
 
@@ -54,18 +62,29 @@ def _intervals(rows: pd.DataFrame, critical: float) -> pd.DataFrame:
     return frame.dropna(axis="columns", how="all")
 
 
-def _positions(weights: pd.DataFrame, assets: pd.Index) -> Table:
-    if weights.empty:
-        raise Unavailable("Positions", "no portfolio holds any")
-    weights = weights.astype({"asset": str, "portfolio": str})
-    wide = weights.pivot(index="asset", columns="portfolio", values="weight")
-    wide = wide.loc[assets[assets.isin(wide.index)], in_order(weights["portfolio"])]
-    wide = wide.fillna(0).rename(columns=label)
+def _by_asset(rows: pd.DataFrame, column: str, assets: pd.Index, names: list[str]) -> pd.DataFrame:
+    """Assets down and portfolios across. Assets that left, and must be sold, come last."""
+    rows = rows.astype({"asset": str, "portfolio": str})
+    wide = rows.pivot(index="asset", columns="portfolio", values=column)
+    every = assets.append(wide.index.difference(assets))
+    return wide.reindex(index=every, columns=names).astype(float).fillna(0)
+
+
+def _weight_table(title: str, wide: pd.DataFrame, verb: str) -> Table:
+    used = wide != 0
+    if not used.any(axis=None):
+        raise Unavailable(title, f"no portfolio {verb} any asset")
+    wide = wide.loc[used.any(axis="columns"), used.any()].rename(columns=label)
     return Table(
-        "latest_positions",
-        "Positions",
+        f"latest_{title.lower()}",
+        title,
         wide.rename_axis("Asset").reset_index(),
-        "Weights in every asset that some portfolio holds, from highest forecast to lowest.",
-        dict.fromkeys(wide.columns, lambda weight: f"{weight:.2%}" if weight else ""),
+        f"Shares of capital in every asset that some portfolio {verb}, from highest forecast to "
+        "lowest. Negative is short, or a sale.",
+        dict.fromkeys(wide.columns, _weight),
         private=True,
     )
+
+
+def _weight(weight: float) -> str:
+    return f"{weight:z.3%}" if weight else ""

@@ -1,33 +1,36 @@
 """What the portfolios earned, and whether they differ."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from premia.core.record import Record
-from premia.evaluation import pairs, portfolios
+from premia.evaluation import alphas, pairs, portfolios
 from premia.evaluation.performance import log_wealth
-from premia.evaluation.returns import CONFIDENT, PRINTED, WEIGHTINGS, Returns, split_name
-from premia.report.figure import COLOURS, Figure, Panels, month_axis, zero_line
+from premia.evaluation.returns import WEIGHTINGS, Returns, label, split_name
+from premia.report.figure import COLOURS, Figure, Panels, line_style, month_axis, zero_line
 from premia.report.page import Section, gather
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-RUIN = " A cross ends the line of a portfolio that lost everything in a month."
+_RUIN = " A cross ends the line of a portfolio that lost everything in a month."
+_DASHES = ("-", "--", ":")
 
 
 def portfolio_section(record: Record, returns: Returns) -> Section:
+    """Returns, alphas, downside risk and holdings."""
     return gather(
         "Portfolios",
         lambda: (
-            "All returns are out of sample and in excess of the risk-free rate. Trading costs "
-            f"{record.cost:.2%} for each unit of turnover."
+            f"All returns are out of sample and in excess of the risk-free rate. {_costs(record)}"
         ),
         lambda: portfolios.performance_table(returns),
-        lambda: portfolios.alpha_table(returns),
+        lambda: alphas.alpha_table(returns),
+        lambda: alphas.alphas_by_set_table(returns),
+        lambda: alphas.beta_table(returns),
         lambda: portfolios.downside_table(returns),
         lambda: portfolios.subperiod_table(returns),
         lambda: portfolios.holdings_table(record, returns),
@@ -36,6 +39,7 @@ def portfolio_section(record: Record, returns: Returns) -> Section:
 
 
 def gap_section(returns: Returns) -> Section:
+    """Tests between pairs of portfolios."""
     return gather(
         "Are the gaps significant?",
         lambda: pairs.return_tests(returns),
@@ -43,51 +47,72 @@ def gap_section(returns: Returns) -> Section:
     )
 
 
-def cumulative_figure(returns: Returns) -> Figure:
-    """Allena's Figure 1."""
+def cumulative_figure(returns: Returns, bold: str) -> Figure:
+    """Log wealth after and before costs: a row of panels for each weighting."""
     returns.require_months("Cumulative returns", 1)
-    weightings = list(dict.fromkeys(split_name(name)[1] for name in returns.names))
-    ruined = (returns.gross <= -1).any(axis=None)
+    groups: dict[str, list[str]] = {}
+    for name in returns.names:
+        groups.setdefault(split_name(name)[1], []).append(name)
+    ruined = (returns.net <= -1).any(axis=None) or (returns.gross <= -1).any(axis=None)
     return Figure(
         "cumulative_returns",
         "Cumulative returns out of sample",
-        partial(_draw_cumulative, returns, weightings),
-        "Before costs. A rise of 0.69 doubles wealth." + RUIN * bool(ruined),
-        columns=len(weightings),
-        height=2.8,
+        partial(_draw_cumulative, returns, groups, split_name(bold)[0]),
+        "A rise of 0.69 doubles wealth. Portfolios differ in risk, so a higher line need not have "
+        "a higher Sharpe ratio." + _RUIN * bool(ruined),
+        columns=2,
+        rows=len(groups),
+        height=1.9,
+        source="Allena (2023), Figure 1",
     )
 
 
-def _draw_cumulative(returns: Returns, weightings: list[str], panels: Panels) -> None:
-    strategies = list(dict.fromkeys(split_name(name)[0] for name in returns.names))
-    for weighting, panel in zip(weightings, panels, strict=True):
-        own = [name for name in returns.names if split_name(name)[1] == weighting]
-        names = [split_name(name)[0] for name in own]
-        lines = {
-            PRINTED.get(name, name): (strategies.index(name), returns.gross[portfolio])
-            for name, portfolio in zip(names, own, strict=True)
-        }
-        draw_wealth(panel, lines, bold=PRINTED[CONFIDENT])
-        panel.set_title(f"{WEIGHTINGS[weighting]}: log wealth")
-
-
 def draw_wealth(panel: "Axes", lines: dict[str, tuple[int, pd.Series]], bold: str) -> None:
-    """`lines` maps a label to its style's number and its monthly returns."""
-    dates = next(iter(lines.values()))[1].index
-    months = month_axis(panel, dates.insert(0, dates[0] - pd.offsets.MonthEnd()))
+    """Log wealth. `lines` maps a label to its style's number and its monthly returns."""
+    months = _wealth_axis(panel, next(iter(lines.values()))[1].index)
+    for name, (number, series) in lines.items():
+        dash, colour = divmod(number, len(COLOURS))
+        style = {"color": COLOURS[colour], "linestyle": _DASHES[dash % len(_DASHES)]}
+        _draw_path(panel, months, series, name == bold, label=name, **style)
+
+
+def _costs(record: Record) -> str:
+    if record.choices.get("costs", "flat") != "flat":
+        return f"Costs are those of costs={record.choices['costs']}, asset by asset."
+    return (
+        f"Trading costs {record.cost:.2%} for each unit of turnover, which is "
+        f"{1e4 * record.cost / 2:g} basis points for each dollar traded."
+    )
+
+
+def _draw_cumulative(
+    returns: Returns, groups: dict[str, list[str]], bold: str, panels: Panels
+) -> None:
+    frames = {"after": returns.net, "before": returns.gross}
+    for row, (weighting, names) in enumerate(groups.items()):
+        pair = panels[2 * row : 2 * row + 2]
+        for panel, (when, frame) in zip(pair, frames.items(), strict=True):
+            months = _wealth_axis(panel, frame.index)
+            panel.set_title(f"{WEIGHTINGS[weighting]}: log wealth {when} costs")
+            for name in names:
+                strategy = split_name(name)[0]
+                style = {"label": label(strategy), **line_style(name)}
+                _draw_path(panel, months, frame[name], strategy == bold, **style)
+        limits = [limit for panel in pair for limit in panel.get_ylim()]
+        for panel in pair:
+            panel.set_ylim(min(limits), max(limits))
+
+
+def _wealth_axis(panel: "Axes", earned: pd.Index) -> np.ndarray:
     zero_line(panel)
-    for name, (style, series) in lines.items():
-        path = np.r_[0, log_wealth(series.to_numpy())]
-        alive = np.isfinite(path)
-        panel.plot(
-            months[alive],
-            path[alive],
-            label=name,
-            color=COLOURS[style % len(COLOURS)],
-            linestyle=("-", "--", ":")[style // len(COLOURS) % 3],
-            linewidth=2 if name == bold else 1.1,
-            zorder=3 if name == bold else 2,
-            marker="" if alive.all() else "x",
-            markersize=8,
-            markevery=[-1],
-        )
+    return month_axis(panel, earned.insert(0, earned[0] - pd.offsets.MonthEnd()))
+
+
+def _draw_path(
+    panel: "Axes", months: np.ndarray, returns: pd.Series, bold: bool, **style: Any
+) -> None:
+    path = np.r_[0, log_wealth(returns.to_numpy())]
+    alive = np.isfinite(path)
+    ruin = {} if alive.all() else {"marker": "x", "markersize": 8, "markevery": [-1]}
+    weight = {"linewidth": 1.9, "zorder": 3} if bold else {"linewidth": 1.0}
+    panel.plot(months[alive], path[alive], **ruin, **weight, **style)

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from premia.evaluation.returns import Returns
-from premia.report.sections.answer import answer
-from premia.report.sections.portfolios import gap_section
+from premia.evaluation.verdicts import confidence_verdict
 from tests.evaluation.runs import market_run
 
 
@@ -19,7 +18,7 @@ def answered(months=240, gap=0.0, value_gap=None, idle=0, noise=0.02):
     gross = pd.DataFrame(columns)
     gross.iloc[:idle] = 0
     returns = Returns(gross, gross, gross, gross != 0, gross[[]])
-    return answer(market_run(), returns, gap_section(returns).tables)
+    return confidence_verdict(market_run(), returns)
 
 
 @pytest.mark.parametrize(
@@ -36,18 +35,14 @@ def answered(months=240, gap=0.0, value_gap=None, idle=0, noise=0.02):
     ],
 )
 def test_the_verdict_follows_the_test(gap, opening, finding):
-    verdict, _ = answered(gap=gap)
+    verdict = answered(gap=gap)
     assert verdict.startswith(opening)
     assert finding in verdict
 
 
 def test_value_weights_that_disagree_are_in_the_verdict():
-    verdict, _ = answered(gap=0.02, value_gap=-0.02)
+    verdict = answered(gap=0.02, value_gap=-0.02)
     assert "With value weights, it had a lower Sharpe ratio, and the gap is significant" in verdict
-
-
-def test_months_without_a_position_are_counted():
-    assert "no position in 100 of the 240 test months" in answered(idle=100)[1]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +54,7 @@ def test_months_without_a_position_are_counted():
     ],
 )
 def test_it_says_when_nothing_can_be_said(case, reason):
-    verdict, _ = answered(**case)
+    verdict = answered(**case)
     assert verdict.startswith("This run cannot say")
     assert reason in verdict
 
