@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,11 +49,15 @@ def scrambled_after(raw: Panel, month: int, rng: np.random.Generator) -> Panel:
     """With everything unknown at the end of `month` shuffled, and later assets thinned out."""
     now, later = raw.offsets[month : month + 2]
     starts = {"target": now, "realized": now, "truth": 0}
-    changes = {}
+    changes: dict[str, Any] = {}
     for name in set(ROW_FIELDS) - {"asset"}:
         if (column := getattr(raw, name)) is not None:
             changes[name] = column.copy()
             rng.shuffle(changes[name][starts.get(name, later) :])
+    changes["columns"] = {
+        name: np.r_[column[:later], rng.permutation(column[later:])]
+        for name, column in raw.columns.items()
+    }
     for name, start in (("macro", month + 1), ("factors", month)):
         changes[name] = getattr(raw, name).copy()
         changes[name][start:] *= rng.uniform(-2, 2, changes[name][start:].shape)
@@ -110,8 +115,7 @@ def _ignores_names(experiment: Experiment, raw: Panel, baseline: Results) -> str
     asset = new_position[raw.asset].astype(raw.asset.dtype)
     renamed = replace(raw, asset=asset, asset_names=raw.asset_names[new_position.argsort()])
     order = np.lexsort([asset, raw.month_of_row])
-    columns = {name: getattr(renamed, name) for name in ROW_FIELDS}
-    data = replace(renamed, **{k: v[order] for k, v in columns.items() if v is not None})
+    data = renamed.with_rows(lambda rows: rows[order])
     return _difference(baseline, replace(experiment, data=data).run(), tolerance=1e-4)
 
 

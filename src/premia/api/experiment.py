@@ -6,34 +6,39 @@ from typing import Any, Self
 
 import numpy as np
 
-from premia.api.catalog import Spec, build
+from premia.api.catalog import Spec, build, default, linked
+from premia.api.nodes import plain
 from premia.api.panels import prepared_panel
 from premia.api.recorder import Recorder, Results, Stopwatch
-from premia.backtest.accounting import Trading, open_portfolios
+from premia.backtest.accounting import Trade, Trading
+from premia.backtest.desk import Desk
 from premia.backtest.engine import Forecaster, RefitCache, walk_risk
 from premia.backtest.step import Step
 from premia.backtest.windows import Split
+from premia.core.arrays import month_end
 from premia.core.component import REGISTRY, Component
 from premia.core.errors import ConfigError
+from premia.core.events import emit
 from premia.core.fingerprint import digest
 from premia.core.forecast import Forecast
 from premia.core.model import Model, Residual, Risk, Uncertainty
 from premia.core.panel import Panel
 from premia.core.services import Cache, Progress, no_progress
 from premia.core.source import Source
-from premia.core.strategy import Opportunity, Strategy
-from premia.core.validation import suggestion, validated
+from premia.core.strategy import Strategy
+from premia.core.validation import suggestion
 from premia.data.features import Features
 from premia.data.universe import Universe
 from premia.strategies.sorting import Sorts
 
-DEFAULT_STRATEGIES = ("hl", "confident_hl", "low_confident_hl", "one_percent_hl", "low_ivol_hl")
 Strategies = Spec | Sequence[Spec] | Mapping[str, Spec]
 """One strategy, a list, or a mapping from portfolio names."""
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """One run's components and settings. `from_config` builds it from names and plain values."""
+
     data: Source | Panel
     features: Features
     universe: Universe
@@ -51,36 +56,34 @@ class Experiment:
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         """From plain settings; a key that is absent or None takes its default."""
         given = {key: value for key, value in config.items() if value is not None}
-        given.pop("trainer", None)  # the model's own `trainer` refers to it
-        keys = [field.name for field in fields(cls)]
+        keys = [*(field.name for field in fields(cls)), "trainer"]
         if unknown := sorted(given.keys() - keys):
             raise ConfigError(f"There is no setting {unknown[0]}. {suggestion(unknown[0], keys)}")
-        seed, data = given.get("seed", 0), given.get("data", "market")
+        seed, data = given.get("seed", default("seed")), given.get("data")
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise ConfigError(f"seed must be a whole number, zero or more (got {seed!r}).")
-        model = build("model", given.get("model", "lasso"))
-        split = given.get("split", {})
-        return cls(
-            data if isinstance(data, Panel) else build("data", data),
-            build("features", given.get("features", "rank")),
-            validated(Universe, given.get("universe"), "universe"),
-            build("split", _with_default_name(split, model.default_split)),
-            model,
-            build("uncertainty", given.get("uncertainty", "auto")),
-            build("residual", given.get("residual", "iid")),
-            build("risk", given.get("risk", "auto")),
-            _strategies(given.get("strategy", (*DEFAULT_STRATEGIES, *model.extra_strategies))),
-            validated(Sorts, given.get("sorts"), "sorts"),
-            validated(Trading, given.get("trading"), "trading"),
-            int(seed),
-        )
+        model = build("model", given.get("model"))
+        usual = (*default("strategy"), *model.extra_strategies)
+        parts = {
+            "data": data if isinstance(data, Panel) else build("data", data),
+            "model": model,
+            "split": build(
+                "split", _with_default_name(given.get("split", {}), model.default_split)
+            ),
+            "strategy": _strategies(given.get("strategy", usual)),
+            "seed": int(seed),
+        }
+        # Every other key is a group or a section.
+        parts = linked(parts | {k: build(k, given.get(k)) for k in keys if k not in parts})
+        del parts["trainer"]  # the networks hold it now
+        return cls(**parts)
 
     def __post_init__(self) -> None:
         for part in (self.uncertainty, self.residual):
             if not part.accepts(self.model):
                 raise ConfigError(_mismatch(part, self.model))
         refused = ", ".join(self._strategies_without_errors())
-        if refused and not set(DEFAULT_STRATEGIES) <= self.strategy.keys():
+        if refused and not set(default("strategy")) <= self.strategy.keys():
             raise ConfigError(
                 f"strategy={refused} needs standard errors, and "
                 f"uncertainty={self.uncertainty.name} gives none. Use uncertainty=auto."
@@ -90,31 +93,51 @@ class Experiment:
         clock = Stopwatch()
         progress("Reading the data", 0, 1)
         with clock.stage("data"):
-            panel = prepared_panel(self.data, self.features, self.universe, self.seed, cache)
+            panel = self.panel(cache)
             fingerprint = digest(replace(panel, summary=type(panel.summary)()))
         progress("Reading the data", 1, 1)
 
         left_out = self._strategies_without_errors()
         strategies = {name: rule for name, rule in self.strategy.items() if name not in left_out}
-        portfolios = open_portfolios(strategies, self.sorts, self.trading, panel)
         recorder, months = Recorder(panel), self.split.forecast_months(panel)
+        desk = Desk(panel, months, strategies, self.sorts, self.trading)
         steps = self._forecasts(panel, RefitCache(cache, fingerprint), recorder)
         for now, (fit_month, forecast) in zip(months, clock.each("forecasts", steps), strict=True):
             month = panel.month(now)
             with clock.stage("portfolios"):
-                opportunity = Opportunity.of(month, forecast, self.trading.cost)
-                returns = self.trading.returns(month)
-                trades = {k: p.trade(month, opportunity, returns) for k, p in portfolios.items()}
+                trades = desk.trade(now, forecast)
             with clock.stage("diagnostics"):
                 weights = {name: trade.weights for name, trade in trades.items()}
+                returns = self.trading.returns(month)
                 step = Step(month, panel.window(0, now), forecast, fit_month, weights, returns)
-                recorder.add_month(step, trades)
-            progress("Forecasting", now + 1 - months.start, len(months))
+                recorder.add_month(step)
+            done = {"done": now + 1 - months.start, "total": len(months)}
+            _announce(month, forecast, trades, done)
+            progress("Forecasting", *done.values())
 
-        notes = self.sorts.notes(np.diff(panel.offsets)[months.start :], strategies.values())
-        if left_out:
-            notes.append(f"Left out for want of standard errors: {', '.join(left_out)}.")
-        return recorder.results(self._choices(), self.seed, self.trading, notes, fingerprint, clock)
+        notes = [f"Left out for want of standard errors: {', '.join(left_out)}."] * bool(left_out)
+        return recorder.results(
+            desk,
+            notes,
+            choices=self._choices(),
+            seed=self.seed,
+            cost=self.trading.cost,
+            config=self.config(),
+            fingerprint=fingerprint,
+            timings=dict(clock.seconds),
+        )
+
+    def panel(self, cache: Cache | None = None) -> Panel:
+        """The data as the models see it: read, vetted, screened and transformed."""
+        return prepared_panel(self.data, self.features, self.universe, self.seed, cache).read_only()
+
+    def config(self) -> dict[str, Any]:
+        """Every setting, as plain values."""
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        settings: dict[str, Any] = plain(
+            parts | {"data": {"name": "frame"}} if isinstance(self.data, Panel) else parts
+        )
+        return settings
 
     def _forecasts(
         self, panel: Panel, cache: RefitCache, recorder: Recorder
@@ -124,7 +147,10 @@ class Experiment:
         forecaster = Forecaster(self.model, uncertainty, self.residual, self.split, self.seed)
         months = self.split.forecast_months(panel)
         risks = None if risk is None else walk_risk(risk, panel, months, self.seed, cache)
-        for now, refit in forecaster.walk(panel, cache):
+        total = len(months[:: self.split.refit_every])
+        for done, (now, refit) in enumerate(forecaster.walk(panel, cache), 1):
+            told = {"summary": refit.summary, "curves": refit.curves, "done": done, "total": total}
+            emit("refit", fit_date=str(month_end(panel.months[now]))[:10], **told)
             recorder.add_refit(panel.months[now], refit)
             for forecast in refit.forecasts:
                 if risks is not None:
@@ -149,6 +175,19 @@ class Experiment:
         if (risk := self._risk_model()) is not None:
             choices["risk"] = risk.name
         return choices
+
+
+def _announce(
+    month: Panel, forecast: Forecast, trades: dict[str, Trade], count: dict[str, int]
+) -> None:
+    outcomes = {
+        name: {"ret": trade.ret, "net": trade.net, "turnover": trade.turnover}
+        for name, trade in trades.items()
+    }
+    means = {"mean_forecast": forecast.mean, "mean_se": forecast.se}
+    averages = {k: float(v.mean()) if len(v) else np.nan for k, v in means.items()}
+    date = str(month_end(month.months[0]))[:10]
+    emit("month", date=date, portfolios=outcomes, **averages, **count)
 
 
 def _with_default_name(split: Spec, default: dict[str, Any]) -> Spec:

@@ -1,14 +1,11 @@
 """The prepared panel: from the cache, or read and transformed."""
 
-import json
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 
-import numpy as np
-
-from premia.core.arrays import Arrays
+from premia.core.codec import pack, unpack
 from premia.core.errors import DataError
 from premia.core.fingerprint import digest, library_digest
-from premia.core.panel import DataSummary, Panel
+from premia.core.panel import Panel
 from premia.core.services import Cache
 from premia.core.source import Source
 from premia.data.features import Features
@@ -29,10 +26,11 @@ def prepared_panel(
         return prepare(_loaded(data, seed), features, universe)
     before = key()
     if (arrays := cache.load(before)) is not None:
-        return _from_arrays(arrays)
+        stored: Panel = unpack(arrays)
+        return stored
     panel = prepare(_loaded(data, seed), features, universe)
     if key() == before:  # else a file changed while it was read
-        cache.store(before, _to_arrays(panel))
+        cache.store(before, pack(panel))
     return panel
 
 
@@ -41,22 +39,3 @@ def _loaded(source: Source, seed: int) -> Panel:
     if source.simulated != (panel.truth is not None):
         raise DataError(f"data={source.name} must set `simulated` if and only if it gives `truth`.")
     return panel
-
-
-def _to_arrays(panel: Panel) -> Arrays:
-    values = {field.name: getattr(panel, field.name) for field in fields(panel) if field.init}
-    values["summary"] = asdict(panel.summary)
-    if panel.asset_names.dtype.kind in "OT":
-        values["asset_names"] = np.array(panel.asset_names.tolist())
-    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-    rest = {name: value for name, value in values.items() if name not in arrays}
-    return arrays | {"rest": np.array(json.dumps(rest))}
-
-
-def _from_arrays(arrays: Arrays) -> Panel:
-    values = dict(arrays)
-    rest = json.loads(values.pop("rest").item())
-    summary = rest.pop("summary")
-    rest = {name: tuple(v) if isinstance(v, list) else v for name, v in rest.items()}
-    summary = DataSummary(**summary | {"notes": tuple(summary["notes"])})
-    return Panel(**values, **rest, summary=summary)  # type: ignore[arg-type]

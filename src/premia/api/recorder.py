@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,21 +12,15 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from premia.backtest.accounting import Trade, Trading
+from premia.backtest.desk import Desk
 from premia.backtest.refit import Refit
 from premia.backtest.step import Step
 from premia.core.arrays import MONTH, month_end
+from premia.core.ledger import Ledger
 from premia.core.panel import Panel
 from premia.core.record import Record
 
 T = TypeVar("T")
-# These tables exist even where a run gives them no rows.
-_COLUMNS = {
-    "forecasts": ["date", "asset", "forecast", "se", "realized", "fit_date"],
-    "returns": ["date", "portfolio", "ret", "turnover", "net"],
-    "importance": ["fit_date", "predictor", "importance"],
-    "curves": ["fit_date", "curve", "epoch", "value"],
-}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -83,61 +77,44 @@ class Recorder:
 
         self._panel = panel
         self._diagnostics = DIAGNOSTICS
-        self._chunks: defaultdict[str, list[Mapping[str, Any]]] = defaultdict(list)
         self._refits: list[dict[str, Any]] = []
+        self._ledger = Ledger(
+            forecasts=["date", "asset", "forecast", "se", "realized", "fit_date"],
+            importance=["fit_date", "predictor", "importance"],
+            curves=["fit_date", "curve", "epoch", "value"],
+        )
 
     def add_refit(self, month: np.datetime64, refit: Refit) -> None:
-        dated = {"fit_date": month_end(month)[()]}
+        dated, add = {"fit_date": month_end(month)[()]}, self._ledger.add
         self._refits.append(dated | refit.summary)
         if refit.importance:
             names, values = zip(*refit.importance.items(), strict=True)
-            self._chunks["importance"].append(dated | {"predictor": names, "importance": values})
+            add("importance", **dated, predictor=names, importance=values)
         for name, curve in refit.curves.items():
-            epochs = np.arange(len(curve))
-            self._chunks["curves"].append(dated | {"curve": name, "epoch": epochs, "value": curve})
+            add("curves", **dated, curve=name, epoch=np.arange(len(curve)), value=curve)
 
-    def add_month(self, step: Step, trades: dict[str, Trade]) -> None:
-        month, forecast, add = step.month, step.forecast, self._add
-        date, earned = month_end(month.months[0] + MONTH * np.arange(2))
-        for name, trade in trades.items():
-            held = np.flatnonzero(trade.weights != 0)
-            add(
-                "weights", date, portfolio=name, asset=month.asset[held], weight=trade.weights[held]
-            )
-            add("portfolios", date, portfolio=name, **_describe(step, trade))
-            if not np.isnan(trade.ret):
-                outcome = {"ret": trade.ret, "turnover": trade.turnover, "net": trade.net}
-                add("returns", earned, portfolio=name, **outcome)
+    def add_month(self, step: Step) -> None:
+        month, forecast, add = step.month, step.forecast, self._ledger.add
         if not month.n_rows:
             return
+        date, fit_date = month_end(np.array([month.months[0], step.fit_date]))
         columns = {"asset": month.asset, "forecast": forecast.mean, "se": forecast.se}
         truth = {} if month.truth is None else {"truth": month.truth}
-        fit_date = month_end(step.fit_date)
-        add("forecasts", date, **columns, realized=month.realized, fit_date=fit_date, **truth)
+        add("forecasts", date=date, **columns, realized=month.realized, fit_date=fit_date, **truth)
         for name, diagnostic in self._diagnostics.items():
             if (values := diagnostic(step)) is not None:
-                self._chunks[name].append({"date": date, **values})
+                add(name, date=date, **values)
 
-    def results(
-        self,
-        choices: dict[str, str],
-        seed: int,
-        trading: Trading,
-        notes: list[str],
-        fingerprint: str,
-        clock: Stopwatch,
-    ) -> Results:
-        panel = self._panel
-        tables = {name: pd.DataFrame(columns=columns) for name, columns in _COLUMNS.items()}
-        tables |= {name: _concatenated(chunks) for name, chunks in self._chunks.items()}
+    def results(self, desk: Desk, notes: list[str], **about: Any) -> Results:
+        panel, tables = self._panel, self._ledger.frames() | desk.tables()
         forecasts, weights, returns = (tables.pop(n) for n in ("forecasts", "weights", "returns"))
-        for frame in (forecasts, weights):
-            frame["asset"] = pd.Index(panel.asset_names).take(frame["asset"].to_numpy(int))
+        forecasts["asset"] = pd.Index(panel.asset_names).take(forecasts["asset"].to_numpy(int))
         refits = pd.DataFrame(self._refits)
         for column in ("train_start", "train_end"):
             refits[column] = month_end(refits[column].to_numpy("datetime64[M]"))
         validation_loss = float(refits.pop("validation_loss").iloc[0])
         warnings = Counter(refit["warning"] for refit in self._refits if "warning" in refit)
+        notes = [*desk.notes(), *notes]
         notes += [f"In {n} of {len(refits)} refits: {warning}" for warning, n in warnings.items()]
         factors = pd.DataFrame(panel.factors, columns=list(panel.factor_names))
         factors.insert(0, "date", month_end(panel.months + MONTH))
@@ -148,50 +125,12 @@ class Recorder:
             factors,
             {"panel": _coverage(panel), "refits": refits, **tables},
             panel.summary,
-            choices,
-            panel.truth is not None,
-            seed,
-            trading.cost,
-            validation_loss,
-            tuple(notes),
-            fingerprint=fingerprint,
-            timings=dict(clock.seconds),
+            simulated=panel.truth is not None,
+            validation_loss=validation_loss,
+            notes=tuple(notes),
+            predictors=(*panel.names, *panel.macro_names),
+            **about,
         )
-
-    def _add(self, table: str, date: np.datetime64, **columns: Any) -> None:
-        self._chunks[table].append({"date": date, **columns})
-
-
-def _describe(step: Step, trade: Trade) -> dict[str, Any]:
-    weights, forecast = trade.weights, step.forecast
-    assert step.month.realized is not None
-    vanished = np.abs(weights[np.isnan(step.month.realized)]).sum()
-    return {
-        "long": np.count_nonzero(weights > 0),
-        "short": np.count_nonzero(weights < 0),
-        "forecast": weights @ forecast.mean,
-        "se": np.nan if forecast.error is None else forecast.error.quad(weights) ** 0.5,
-        "volatility": np.nan if forecast.risk is None else forecast.risk.quad(weights) ** 0.5,
-        "vanished": np.nan if np.isnan(trade.ret) else vanished,
-        "setting": trade.setting,
-    }
-
-
-def _concatenated(chunks: list[Mapping[str, Any]]) -> pd.DataFrame:
-    """One frame from chunks of columns, each scalar repeated to the length of its chunk."""
-    lengths = [
-        next((len(v) for v in chunk.values() if not np.isscalar(v) and np.ndim(v)), 1)
-        for chunk in chunks
-    ]
-    columns: dict[str, Any] = {}
-    for key in dict.fromkeys(key for chunk in chunks for key in chunk):
-        values = [chunk.get(key, np.nan) for chunk in chunks]
-        if all(np.isscalar(value) for value in values):
-            columns[key] = pd.Index(np.array(values)).repeat(lengths)
-        else:
-            parts = zip(values, lengths, strict=True)
-            columns[key] = np.concatenate([np.broadcast_to(v, length) for v, length in parts])
-    return pd.DataFrame(columns, copy=False)
 
 
 def _coverage(panel: Panel) -> pd.DataFrame:

@@ -27,7 +27,7 @@ from premia.core.model import (
     Uncertainty,
     Window,
 )
-from premia.core.panel import MONTH_FIELDS, ROW_FIELDS, Panel
+from premia.core.panel import Panel
 from premia.core.services import Cache
 
 
@@ -102,7 +102,13 @@ class Forecaster:
                 f"{panel.summary.label or 'The data'} has no returns to learn from in the training "
                 f"months before {panel.months[end]}. Fill the gap, or start after it (data.start)."
             )
-        return Window(train, validation, _seed(self.seed, panel, now), previous=state)
+        return Window(
+            train,
+            validation,
+            _seed(self.seed, panel, now),
+            previous=state,
+            history=panel.window(start, now),
+        )
 
     def _validation_loss(self, panel: Panel, now: int, fitted: Fitted) -> float:
         """Of the first window alone, since later validation months are earlier test months."""
@@ -121,7 +127,7 @@ class Forecaster:
         mean = checked_values(fit.predict(month), month, self.model).round(14)
         if errors is not None and self.uncertainty is not None:
             error = errors.covariance(month)
-            if fitted.hidden_error:
+            if fitted.hidden_error and not errors.complete:
                 error += fitted.hidden_error(month)
             error = checked_covariance(error, month, self.uncertainty)
         if Capability.RISK in self.model.offers:
@@ -152,12 +158,7 @@ def walk_risk(
 
 def _for_components(panel: Panel) -> Panel:
     """Read-only, and without the truth or the returns that portfolios earn."""
-    views: dict[str, Any] = {"realized": None, "truth": None}
-    for name in (*ROW_FIELDS, *MONTH_FIELDS):
-        if (array := getattr(panel, name)) is not None and name not in views:
-            views[name] = array.view()
-            views[name].flags.writeable = False
-    return replace(panel, **views)
+    return replace(panel, realized=None, truth=None).read_only()
 
 
 def _blind_months(panel: Panel, now: int, count: int) -> list[Panel]:

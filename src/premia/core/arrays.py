@@ -33,6 +33,13 @@ def percentile(values: Floats, among: Floats | None = None) -> Floats:
     return u
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view of `array` that cannot be written to."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def month_end(months: Months | np.datetime64) -> Months:
     """The last calendar day of each month."""
     ends: Months = (np.asarray(months, "datetime64[M]") + MONTH).astype("datetime64[D]") - DAY

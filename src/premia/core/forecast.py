@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from premia.core.arrays import Floats, percentile
+from premia.core.arrays import Floats, percentile, read_only
 from premia.core.lowrank import LowRank
 
 
@@ -31,10 +31,10 @@ class Forecast:
     def se(self) -> Floats:
         """Each premium's standard error; NaN without an uncertainty method."""
         if self.error is None:
-            return np.full(len(self.mean), np.nan)
-        return np.sqrt(self.error.variance(), dtype=np.float64)
+            return read_only(np.full(len(self.mean), np.nan))
+        return read_only(np.sqrt(self.error.variance(), dtype=np.float64))
 
     @cached_property
     def percentile(self) -> Floats:
         """Where each premium stands in the month, from 0 to 1."""
-        return percentile(self.mean)
+        return read_only(percentile(self.mean))

@@ -26,10 +26,22 @@ class Window:
     """All that a refit may see. Its targets are known, but for NaN where an asset vanished."""
 
     train: Panel
-    validation: Panel  # has no months if the model is not tuned
-    seed: int  # differs between refits; the only source of randomness
-    shocks: Shocks | None = None  # for models that offer LOADINGS, under `residual=factor`
-    previous: Arrays = field(default_factory=dict)  # the last refit's `Fit.state()`
+    """The months to learn from."""
+    validation: Panel
+    """The later months, to tune on. It has none unless the model is `tuned`."""
+    seed: int
+    """The only source of randomness. It differs between refits."""
+    shocks: Shocks | None = None
+    """For models that offer LOADINGS, under `residual=factor`."""
+    previous: Arrays = field(default_factory=dict)
+    """The last refit's `Fit.state()`."""
+    history: Panel | None = None
+    """Training and validation months as one view, whatever the residual does to `train`."""
+
+    @property
+    def horizon(self) -> int:
+        """How many months a target averages. Above 1, the targets of nearby months overlap."""
+        return self.train.horizon
 
 
 class Capability(StrEnum):
@@ -148,6 +160,11 @@ class Fitted:
     window: Window
     hidden_error: Covariance | None = None  # hidden by the residual structure; the engine adds it
 
+    @property
+    def history(self) -> Panel:
+        """Every month that the refit may see, with its targets as the data gave them."""
+        return self.window.train if self.window.history is None else self.window.history
+
 
 @dataclass(frozen=True)
 class Errors:
@@ -156,6 +173,7 @@ class Errors:
     covariance: Covariance
     dof: float = np.inf  # intervals take Student's t quantiles with these degrees of freedom
     summary: Summary = field(default_factory=dict)
+    complete: bool = False  # whether `covariance` holds `Fitted.hidden_error` already
 
 
 class Uncertainty(Component):

@@ -7,13 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from premia.core.arrays import MONTH, Floats, Ints, Mask, Months
+from premia.core.arrays import MONTH, Floats, Ints, Mask, Months, read_only
+from premia.core.choice import Choice
 
 ROW_FIELDS = (
     *("asset", "x", "target", "realized", "truth", "ret"),
     *("market_cap", "price", "ivol", "nyse", "industry"),
 )
 MONTH_FIELDS = ("months", "macro", "factors")
+TRADING_COLUMNS = ("dollar_volume", "daily_volatility", "spread", "suspended")
+"""The names in `Panel.columns` that costs and risk models read, and that every component sees."""
 
 
 @dataclass(frozen=True)
@@ -35,58 +38,97 @@ class Panel:
     `truth` and `factors`, which belong to the month after. Returns are excess and decimal.
     """
 
-    months: Months  # datetime64[M], consecutive; a month may have no rows
+    months: Months
+    """datetime64[M], consecutive. A month may have no rows."""
     offsets: Ints
-    asset: Ints  # positions in `asset_names`
+    """Where each month's rows start, and then the number of rows."""
+    asset: Ints
+    """Each row's position in `asset_names`."""
     asset_names: NDArray[Any]
-    x: Floats  # float32 characteristics, rows x len(names)
+    """The assets' identifiers, as the data gives them."""
+    x: Floats
+    """The characteristics, float32, rows x len(names). Once prepared, they are never NaN."""
     names: tuple[str, ...]
-    target: Floats  # what models learn: next month's return, perhaps winsorised; NaN if unknown
-    realized: Floats | None = None  # next month's return as earned; hidden from components
-    truth: Floats | None = None  # the simulated premium; hidden from components
-    ret: Floats | None = None  # the return of the month that ends at the row's date
+    """Of the columns of `x`."""
+    target: Floats
+    """What models learn: next month's return, perhaps winsorised. NaN if unknown."""
+    realized: Floats | None = None
+    """Next month's return as earned. Hidden from components."""
+    truth: Floats | None = None
+    """The simulated premium. Hidden from components."""
+    ret: Floats | None = None
+    """The return of the month that ends at the row's date."""
     market_cap: Floats | None = None
+    """In the data's own units."""
     price: Floats | None = None
+    """For screens."""
     ivol: Floats | None = None
+    """Idiosyncratic volatility, not ranked."""
     nyse: Mask | None = None
-    industry: Ints | None = None  # positions in `industry_names`; -1 if unknown
+    """Whether the row sets size breakpoints."""
+    industry: Ints | None = None
+    """Each row's position in `industry_names`; -1 if unknown."""
     industry_names: tuple[str, ...] = ()
-    macro: Floats  # months x len(macro_names)
+    """A fit sees those that have appeared by its date."""
+    macro: Floats
+    """Months x len(macro_names). Once prepared, each is standardised on its own past."""
     macro_names: tuple[str, ...] = ()
-    factors: Floats  # months x len(factor_names), aligned with `target`; NaN if unknown
-    factor_names: tuple[str, ...] = ()  # lower case; the market is "mkt"
-    interactions: bool = False  # whether characteristic x macro products are predictors
+    """Of the columns of `macro`."""
+    factors: Floats
+    """Factor returns, months x len(factor_names), aligned with `target`. NaN if unknown."""
+    factor_names: tuple[str, ...] = ()
+    """In lower case. The market is "mkt"."""
+    columns: dict[str, Floats] = field(default_factory=dict)
+    """Raw values by name, one for each row: `TRADING_COLUMNS`, and those that strategies name."""
+    choice: Choice = field(default_factory=Choice)
+    """What the user said about a raw panel's columns."""
+    interactions: bool = False
+    """Whether characteristic x macro products are predictors."""
+    horizon: int = 1
+    """How many months `target` and `factors` average. Above 1 only in a model's window."""
     summary: DataSummary = field(default_factory=DataSummary)
+    """What happened to the input on its way in."""
     # Not an argument, so that `replace` gives a changed panel a fresh store.
-    _store: "_MonthlyStore | None" = field(default=None, init=False, repr=False)
+    _store: "_MonthlyStore | None" = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def n_months(self) -> int:
+        """The number of months, empty ones included."""
         return len(self.months)
 
     @property
     def n_rows(self) -> int:
+        """The number of asset-months."""
         return len(self.asset)
 
     @property
     def month_of_row(self) -> Ints:
+        """Each row's position in `months`."""
         return np.repeat(np.arange(self.n_months), np.diff(self.offsets))
 
     def window(self, start: int, stop: int) -> Self:
-        """The months `start:stop`, as a view that shares this panel's monthly statistics."""
-        offsets = self.offsets[start : stop + 1]
+        """The months `start:stop`, read as a slice is: `window(-12, n)` is the last twelve.
+
+        It is a view, and shares this panel's monthly statistics.
+        """
+        start, stop, _ = slice(start, stop).indices(self.n_months)
+        offsets = self.offsets[start : max(start, stop) + 1]
         view = self._select(slice(start, stop), slice(offsets[0], offsets[-1]), offsets)
         object.__setattr__(view, "_store", self._shared_store())
         return view
 
     def month(self, index: int) -> Self:
-        return self.window(index, index + 1)
+        """One month; -1 is the last."""
+        position = range(self.n_months)[index]
+        return self.window(position, position + 1)
 
     def each_month(self) -> Iterator[Self]:
+        """The months in order."""
         return (self.month(index) for index in range(self.n_months))
 
     def resample(self, months: Ints) -> Self:
         """A copy that holds the given months, repeats included: a bootstrap sample."""
+        months = np.arange(self.n_months)[months]
         rows = np.concatenate([np.arange(*self.offsets[m : m + 2]) for m in months])
         sample = self._select(months, rows, np.r_[0, np.diff(self.offsets)[months].cumsum()])
         return replace(sample, months=self.months[-1] + MONTH * np.arange(1 - len(months), 1))
@@ -98,6 +140,19 @@ class Panel:
     def keep(self, rows: Mask) -> Self:
         """A copy with only the marked rows."""
         return self._select(slice(None), rows, np.r_[0, rows.cumsum()][self.offsets])
+
+    def with_rows(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Self:
+        """With `change` applied to every array that has an entry for each row."""
+        present = {name: getattr(self, name) for name in ROW_FIELDS}
+        changes = {name: change(rows) for name, rows in present.items() if rows is not None}
+        columns = {name: change(rows) for name, rows in self.columns.items()}
+        return replace(self, columns=columns, **changes)  # type: ignore[arg-type]
+
+    def read_only(self) -> Self:
+        """A view that cannot be written to."""
+        locked = {name: read_only(getattr(self, name)) for name in (*MONTH_FIELDS, "offsets")}
+        locked["asset_names"] = read_only(self.asset_names)
+        return replace(self.with_rows(read_only), **locked)  # type: ignore[arg-type]
 
     def without_outcomes(self) -> Self:
         """This panel as it looks on its own dates: nothing earned afterwards is in it."""
@@ -126,6 +181,7 @@ class Panel:
         for name in ROW_FIELDS:
             if (column := getattr(self, name)) is not None:
                 changes[name] = column[rows]
+        changes["columns"] = {name: column[rows] for name, column in self.columns.items()}
         return replace(self, offsets=offsets - offsets[0], **changes)
 
 

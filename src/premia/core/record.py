@@ -1,10 +1,13 @@
 """What a run leaves behind. Tables and figures are computed from this alone."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
 from premia.core.panel import DataSummary
+from premia.core.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,9 @@ class Record:
       return), setting (the candidate followed, if tuned).
     - `importance`: fit_date, predictor, importance.
     - `curves`: fit_date, curve, epoch, value; empty unless the model trains by epochs.
+
+    From format 2 it also holds `coefficients` (fit_date, predictor, coefficient, se), which is
+    empty unless the model is linear.
     """
 
     forecasts: pd.DataFrame  # date, asset, forecast, se, realized, fit_date; truth if simulated
@@ -34,3 +40,9 @@ class Record:
     cost: float  # per unit of turnover
     validation_loss: float  # of the first window
     notes: tuple[str, ...] = ()  # what a reader of the results should know
+    name: str | None = None  # the user's label
+    predictors: tuple[str, ...] = ()  # the characteristics and macro series that the model saw
+    config: dict[str, Any] = field(default_factory=dict)  # every setting, as plain values
+    overrides: tuple[str, ...] = ()  # as typed on the command line
+    # By date. A run folder keeps the last month's, or every month's under `covariances=all`.
+    covariances: Mapping[pd.Timestamp, Snapshot] = field(default_factory=dict)
