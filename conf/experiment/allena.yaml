@@ -3,7 +3,11 @@
 # docs/data.md gives the command.
 defaults:
   - override /data: gkx
-  - override /split: allena
+  - override /split: expanding
+
+split:
+  train: 216
+  validation: 144
 
 hydra:
   mode: MULTIRUN

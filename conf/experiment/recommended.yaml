@@ -9,5 +9,4 @@ defaults:
 
 strategy:
   robust:
-    name: robust
     net: null  # the market is one more bet; 0 makes the portfolio dollar neutral

@@ -1,9 +1,11 @@
 import json
 import subprocess
 import sys
+from importlib import metadata
 
 import pandas as pd
 import pytest
+import xxhash
 
 from premia.api import Experiment
 from premia.app.config import compose
@@ -57,6 +59,11 @@ def test_an_edited_data_file_is_read_again(premia, project):
         assert premia(f"hydra.run.dir={folder}", base=base).code == 0
     before, after = (open_run(name).record().forecasts["forecast"] for name in ("before", "after"))
     assert after.to_numpy() == pytest.approx(-before.to_numpy())
+    info, file = open_run("after").info, project / "panel.parquet"
+    assert info.inputs == {str(file): xxhash.xxh3_128_hexdigest(file.read_bytes())}
+    assert {name: info.versions[name] for name in ("pyarrow", "hydra-core")} == {
+        name: metadata.version(name) for name in ("pyarrow", "hydra-core")
+    }
 
 
 def test_a_study_runs_in_place_of_the_backtest(premia, project):
@@ -75,10 +82,53 @@ def test_a_study_runs_in_place_of_the_backtest(premia, project):
         (["strategy=[hl,cmve]"], ["hl", "cmve"]),
         (["model=coco"], [*SORTS, "cmve", "equal_weight"]),
         (["model=coco", "strategy=hl"], ["hl"]),
+        (["experiment=recommended", "strategy=[hl]"], ["hl"]),
+        (["experiment=recommended", "strategy=long_only"], ["robust"]),
+        (["strategy=hl", "strategy.mine={name:robust,net:1}"], ["hl", "mine"]),
     ],
 )
 def test_strategies_are_chosen_singly_or_as_a_list(overrides, strategies):
     assert list(compose(overrides)["strategy"]) == strategies
+
+
+def test_an_experiments_settings_hold_for_a_strategy_that_stays():
+    assert (
+        compose(["experiment=recommended", "strategy=robust"])["strategy"]["robust"]["net"] is None
+    )
+
+
+def test_a_target_replaces_an_option_and_its_defaults(project):
+    (project / "theirs.py").write_text(
+        "from premia.models.linear import Ridge\n"
+        "class Stiff(Ridge):\n    macro_penalty: tuple[float, ...] = (7,)\n"
+    )
+    model = Experiment.from_config(compose(["model._target_=theirs.Stiff", "model.l2=3"])).model
+    assert (type(model).__name__, model.l2, model.macro_penalty) == ("Stiff", (3,), (7,))
+
+
+def test_a_users_file_takes_the_place_of_the_option_of_its_name(premia, project):
+    (project / "conf/model").mkdir(parents=True)
+    (project / "conf/model/lasso.yaml").write_text("_target_: premia.models.linear.OLS")
+    assert premia("--config-dir=conf", "strategy=hl", "hydra.run.dir=run").code == 0
+    assert open_run("run").info.choices["model"] == "ols"
+    assert compose([])["model"]["name"] == "lasso"
+
+
+def test_a_stored_run_is_repeated_and_what_changed_is_named(premia, plugin, project):
+    premia("model=mine", "strategy=hl", "uncertainty=none", "seed=4", "hydra.run.dir=first")
+    again = premia("--repeat", "first", "cache.enabled=false", "hydra.run.dir=again", base=())
+    assert "are identical" in again.out
+    assert "seed=4" in open_run("again").overrides
+    plugin.write_text(plugin.read_text().replace("1 * self.slope", "2 * self.slope"))
+    edited = premia("--repeat", "first", base=(), prefix=())
+    assert "Changed since the stored run: premia.plugins.mine" in edited.err
+    assert "differ in forecasts.parquet" in edited.out
+
+
+def test_questions_are_answered_from_the_classes(premia):
+    assert premia("--version").out == f"premia {metadata.version('premia')}\n"
+    assert "The penalty on the absolute coefficients." in premia("--help").out
+    assert premia("--cfg", "job", "-p", "split").out.count("train: 24") == 1
 
 
 def test_coco_brings_its_split_unless_the_user_chooses():
@@ -92,6 +142,14 @@ def test_coco_brings_its_split_unless_the_user_chooses():
         ("modle=ols", "Did you mean model?"),
         ("+modle=ols", "Did you mean model?"),
         ("+cache.size=1", "no setting cache.size"),
+        ("model=[ols,lasso]", "premia -m model=ols,lasso"),
+        ("uncertainty=[gibbs,none]", "one uncertainty"),
+        ("strategy.robust.net=1", "not among the run's strategies"),
+        ("strategy=[robust,long_only]", "same portfolio"),
+        ("study.draws=5", "study must be"),
+        ("model=null", "must be a string or a list"),
+        ("model._target_=no.such", "cannot be imported"),
+        ("--repeat=nowhere", "run.json is missing"),
         ("split.trian=5", "Did you mean train?"),
         ("model=lasoo", "lasso, lewellen"),
         ("model=ols,lasso", "--multirun"),

@@ -7,9 +7,10 @@ import statsmodels.api as sm
 
 from premia import api
 from premia.app.compare import labels, main
-from premia.app.run_files import RunInfo, described, write_record
-from premia.app.run_folder import Run, claim, open_run
 from premia.data.market import Market
+from premia.store import Run, open_run, save
+from premia.store.run_files import RunInfo
+from premia.store.writer import claim
 from tests.report.tools import compile_latex
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -18,10 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 def store(folder, overrides, assets=60, months=100, train=24, **settings):
     market = Market(assets=assets, months=months, characteristics=4)
     record = api.run(market, split={"train": train, "validation": 12}, **settings)
-    with claim(folder, RunInfo(overrides=["seed=0", *overrides], **described(record))) as writer:
-        with writer.adding() as stage:
-            write_record(stage, record, record.metrics)
-        writer.update(status="finished")
+    save(record, folder, report=False, overrides=["seed=0", *overrides])
 
 
 @pytest.fixture(scope="module")

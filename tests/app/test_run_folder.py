@@ -1,5 +1,6 @@
 import json
 import shutil
+import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,11 +9,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from premia.app.run_files import RunInfo, described, write_record
-from premia.app.run_folder import claim, find_runs, open_run
+from premia.app.run_folder import find_runs, open_run
 from premia.core.errors import ConfigError, DataError
 from premia.evaluation.metrics import metrics
 from premia.report.run import write_report
+from premia.store import locks, replacement, replacing, save
+from premia.store.run_files import RunInfo
+from premia.store.writer import claim
 
 # Written by the first release. Never regenerate it: add a folder for each new format.
 STORED = Path(__file__).with_name("format_1")
@@ -21,11 +24,15 @@ QUICK = ("model=mine", "uncertainty=none", "strategy=hl")
 
 def finish(path, **files):
     with claim(path, RunInfo()) as writer:
-        with writer.adding() as stage:
-            for name, text in files.items():
-                (stage / "tables").mkdir(exist_ok=True)
-                (stage / "tables" / name).write_text(text)
-        writer.update(status="finished")
+        for name, text in files.items():
+            (writer.stage / "tables").mkdir(exist_ok=True)
+            (writer.stage / "tables" / name).write_text(text)
+        writer.finish()
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files if ".premia" not in str(path)}
 
 
 def test_a_folder_of_the_first_format_opens_whole(tmp_path):
@@ -48,10 +55,7 @@ def test_text_stays_text_in_the_csv_and_comes_back(tmp_path):
     names = dict(zip(record.returns["portfolio"].unique(), ["=1+1", "NA"], strict=True))
     record = replace(record, returns=record.returns.replace({"portfolio": names}))
     record.diagnostics["refits"]["mixed"] = pd.Series([0.5, "none"], dtype=object)
-    with claim(tmp_path, RunInfo(**described(record))) as writer:
-        with writer.adding() as stage:
-            write_record(stage, record, {})
-        writer.update(status="finished")
+    save(record, tmp_path, report=False)
     assert ",'=1+1," in (tmp_path / "returns.csv").read_text()
     pd.testing.assert_frame_equal(open_run(tmp_path).record().returns, record.returns)
 
@@ -65,7 +69,7 @@ def test_a_reused_folder_loses_the_last_runs_files_and_no_others(tmp_path):
     with pytest.raises(ConfigError, match="tables/mine"):
         finish(tmp_path, mine="3")
     assert (tmp_path / "tables/mine").read_text() == "keep"
-    assert open_run(tmp_path).status == "failed"
+    assert (open_run(tmp_path).status, (tmp_path / "tables/both").read_text()) == ("finished", "2")
 
 
 @pytest.mark.parametrize("name", ["returns.csv", "run.json"])
@@ -76,13 +80,76 @@ def test_a_users_file_of_the_same_name_stops_the_run(premia, project, name):
     assert name in ended.err
 
 
-def test_a_typo_keeps_the_last_run_and_a_failure_clears_it(premia, project):
-    shutil.copytree(STORED, project / "run")
-    assert premia("model.l1=-1", "hydra.run.dir=run").code == 1
-    assert open_run("run").status == "finished"
-    assert premia("split.train=500", "hydra.run.dir=run").code == 1
-    assert open_run("run").status == "failed"
-    assert [path.name for path in (project / "run").glob("[!.]*")] == ["run.json"]
+def test_a_rerun_that_fails_or_is_killed_leaves_the_finished_run(premia, plugin, project):
+    premia(*QUICK, "hydra.run.dir=run")
+    before = snapshot(project / "run")
+    for fault in ("model.slope=x", "split.train=500"):
+        assert premia(*QUICK, fault, "hydra.run.dir=run").code == 1
+    assert premia(*QUICK, "model.fault=kill", "hydra.run.dir=run", prefix=()).code != 0
+    assert (open_run("run").status, snapshot(project / "run")) == ("finished", before)
+    assert premia(*QUICK, "model.slope=2", "hydra.run.dir=run").code == 0
+    assert open_run("run").info.config["model"]["slope"] == 2
+    assert not list((project / "run").glob(".premia*"))
+
+
+def test_an_input_or_an_edited_file_is_never_replaced(premia, plugin, project):
+    premia(*QUICK, "hydra.run.dir=run")
+    before = snapshot(project / "run")
+    own = ("model=external", "model.path=run/forecasts.parquet", "strategy=hl", "uncertainty=none")
+    assert "reads" in premia(*own, "hydra.run.dir=run").err
+    assert snapshot(project / "run") == before
+    (project / "run/report.html").write_text("my notes")
+    assert "report.html changed" in premia(*QUICK, "hydra.run.dir=run").err
+    assert (project / "run/report.html").read_text() == "my notes"
+    (project / "run/report.html").unlink()
+    assert premia(*QUICK, "hydra.run.dir=run").code == 0
+
+
+def test_files_without_checksums_are_set_aside_not_deleted(tmp_path):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "returns.csv").write_text("edited")
+    finish(tmp_path, new="1")
+    assert [path.read_text() for path in tmp_path.rglob("returns.csv")] == ["edited"]
+    assert open_run(tmp_path).info.files == ["tables/new"]
+
+
+@pytest.mark.parametrize("moves", range(3))
+def test_a_replacement_cut_short_is_completed_by_the_next_reader(tmp_path, monkeypatch, moves):
+    finish(tmp_path, a="old", gone="old")
+    move, allowed = replacement._move, iter(range(moves))
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(replacement, "_move", lambda *paths: (next(allowed), move(*paths)))
+        finish(tmp_path, a="new", b="new")
+    (run,) = find_runs([tmp_path])
+    tables = {path.name: path.read_text() for path in (tmp_path / "tables").iterdir()}
+    assert (run.status, tables) == ("finished", {"a": "new", "b": "new"})
+
+
+def test_any_folder_can_have_its_own_files_replaced(tmp_path):
+    def write(*names):
+        with replacing(tmp_path) as stage:
+            for name in names:
+                (stage / name).write_text("ours")
+
+    (tmp_path / "mine").write_text("keep")
+    write("stale", "page")
+    write("page")
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"mine", "page"}
+    with pytest.raises(ConfigError, match="mine"):
+        write("mine")
+    (tmp_path / "page").write_text("edited")
+    with pytest.raises(ConfigError, match="page changed"):
+        write("other")
+
+
+def test_the_lock_of_a_dead_job_on_another_machine_expires(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.6)
+    with locks.lock(tmp_path):
+        held = (tmp_path / locks.LOCK).read_text()
+    (tmp_path / locks.LOCK).write_text(held.replace(socket.gethostname(), "another-node"))
+    assert locks.is_locked(tmp_path)
+    with locks.lock(tmp_path).acquire(timeout=10):
+        assert "another-node" not in (tmp_path / locks.LOCK).read_text()
 
 
 def test_runs_are_found_in_order_whatever_their_state(tmp_path):

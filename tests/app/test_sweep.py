@@ -89,6 +89,30 @@ def test_a_swept_groups_own_keys_can_be_set(premia):
     assert [run.info.config["model"]["ensemble"] for run in find_runs(["sweep"])] == [0, 0]
 
 
+def test_a_key_that_one_job_lacks_stops_the_sweep_before_it_starts(premia, project):
+    ended = premia("-m", "model=lasso,ols", "model.l1=0.1")
+    assert "no setting model.l1" in ended.err
+    assert not list(project.iterdir())
+
+
+def test_a_different_sweep_into_a_folder_replaces_no_finished_run(premia, plugin):
+    def slopes():
+        return {run.path.name: run.info.config["model"]["slope"] for run in find_runs(["sweep"])}
+
+    for values in ("1,2", "1,3", "1,3"):
+        assert premia("-m", *QUICK, f"model.slope={values}", "hydra.sweep.dir=sweep").code == 0
+    assert slopes() == {"0": 1, "1": 2, "1_2": 3}
+
+
+def test_a_job_that_fails_over_its_finished_run_is_listed_as_failed(premia, plugin, project):
+    sweep = ("-m", *QUICK, "cache.enabled=false", "hydra.sweep.dir=sweep")
+    premia(*sweep)
+    (project / "kill").touch()
+    ended = premia(*sweep)
+    assert (ended.code, find_runs(["sweep"])[0].status) == (1, "finished")
+    assert "0 of 1 jobs finished" in ended.out
+
+
 def test_a_sweep_ends_without_a_traceback(premia):
     ended = premia("-m", "model=ols", "seed=1,2", prefix=())
     assert ended.code == 0

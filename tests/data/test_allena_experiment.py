@@ -3,14 +3,12 @@ import itertools
 from hydra import compose, initialize_config_module
 
 from premia.api import Experiment
-from premia.api.options import store_options
 from premia.app import config
 
 
 def test_every_job_of_the_study_is_valid(tmp_path):
     (tmp_path / "file.csv").touch()
     files = [f"data.{key}='{tmp_path / 'file.csv'}'" for key in ("path", "crsp", "factors")]
-    store_options()
     with initialize_config_module("premia.conf", version_base=None):
         study = compose("config", ["experiment=allena"], return_hydra_config=True)
     sweep = study.hydra.sweeper.params

@@ -3,7 +3,8 @@
 import pkgutil
 from collections.abc import Mapping
 from functools import cache
-from importlib import resources
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -13,12 +14,13 @@ from premia.core.component import REGISTRY, SECTIONS, TARGET, Component, Setting
 from premia.core.errors import ConfigError
 from premia.core.validation import suggestion, validated
 
-__all__ = ["Spec", "build", "choose", "default", "linked", "load_builtins", "presets"]
+__all__ = ["Spec", "build", "choose", "default", "linked", "load_builtins", "presets", "run_keys"]
 
 Spec = Component | str | Mapping[str, Any]
 """A component, its name, `{"name": ..., key: value}` or `{"_target_": "package.Class", ...}`."""
 
-CONF = resources.files("premia.conf")
+# Found without importing it, which would bring in Hydra.
+CONF = Path(find_spec("premia.conf").origin).parent  # type: ignore[arg-type, union-attr]
 
 
 def build(group: str, spec: Spec | Settings | None = None) -> Any:
@@ -61,6 +63,11 @@ def choose(group: str, spec: Any) -> tuple[type[Component], dict[str, Any]]:
 def default(key: str) -> Any:
     """What a run takes for a group or a top-level key that is not given: see conf/config.yaml."""
     return _run_defaults()[key]
+
+
+def run_keys() -> list[str]:
+    """The top-level keys of a run's config."""
+    return [key for key in (*_run_defaults(), *SECTIONS) if not key.startswith("override ")]
 
 
 def presets(group: str) -> list[str]:

@@ -45,6 +45,7 @@ def load_builtins() -> None:
 def load_plugins(warn: bool = True) -> None:
     """Register built-in, shipped, installed and ./plugins components. A broken one is skipped.
 
+    The working folder and its plugins become importable, after all that is installed.
     Call it in every job: a worker may be new, or hold a plugin that has since been edited.
     """
     global _imported
@@ -58,6 +59,7 @@ def load_plugins(warn: bool = True) -> None:
     _imported = sources
     # Searched first, so that a local file replaces the shipped one of its name.
     premia.plugins.__path__[:] = [str(folder), *_SHIPPED]
+    sys.path += [path for path in (str(folder.parent), str(folder)) if path not in sys.path]
     importlib.invalidate_caches()
     _broken.clear()
     for name in _modules(premia.plugins.__path__):

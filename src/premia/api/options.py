@@ -1,5 +1,7 @@
 """Makes every registered class an option that Hydra can see, with the class's defaults."""
 
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
@@ -12,31 +14,40 @@ from premia.core.model import Model
 
 SECTION_GROUP = "settings"  # holds each section's defaults, which conf/config.yaml lists
 
-_stored: set[tuple[str, str]] = set()
+_stored: dict[tuple[str, str], dict[str, Any]] = {}  # by group and name
 
 
-def store_options(warn: bool = True) -> None:
-    """Fill Hydra's store from the registry, plugins included."""
-    load_plugins(warn)
+def store_options(folders: Sequence[Path] = ()) -> None:
+    """Bring Hydra's store in line with the registry, plugins included.
+
+    A file in one of the user's config `folders` takes the place of the option of its name.
+    """
+    load_plugins()
     store = ConfigStore.instance()
-    while _stored:  # a plugin may have gone since
-        group, name = _stored.pop()
-        store.repo.get(group, {}).pop(f"{name}.yaml", None)
+    nodes = {
+        (group, name): node
+        for group, name, node in _nodes()
+        if not any((folder / group / f"{name}.yaml").is_file() for folder in folders)
+    }
+    for group, name in _stored.keys() - nodes.keys():
+        del _stored[group, name], store.repo[group][f"{name}.yaml"]
+    for (group, name), node in nodes.items():
+        if _stored.get((group, name)) != node:
+            store.store(name, node, group, name if group == SECTION_GROUP else None, "premia")
+            _stored[group, name] = node
 
-    def add(group: str, name: str, node: dict[str, Any], package: str | None = None) -> None:
-        store.store(name, node, group, package, provider="premia")
-        _stored.add((group, name))
 
+def _nodes() -> Iterator[tuple[str, str, dict[str, Any]]]:
     for key, schema in SECTIONS.items():
-        add(SECTION_GROUP, key, _with_links(defaults(schema), schema), package=key)
+        yield SECTION_GROUP, key, _with_links(defaults(schema), schema)
     for group, options in list(REGISTRY.items()):
         for name, component in options.items():
             node = _with_links(option_node(component), component)
             if issubclass(component, Model):
                 if split := _own_split(component):
-                    add("split", _split_name(component), split)
+                    yield "split", _split_name(component), split
                 node |= _brought_by(component)
-            add(group, name, {name: node} if group == "strategy" else node)
+            yield group, name, {name: node} if group == "strategy" else node
 
 
 def _with_links(node: dict[str, Any], schema: type[Settings]) -> dict[str, Any]:

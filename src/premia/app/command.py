@@ -1,94 +1,132 @@
-"""What `premia` does with its arguments: answer a question, run a job, or run a sweep."""
+"""What `premia` does with its arguments: answer a question, run a job, or run a sweep.
 
+The first job is composed and checked here, so that a mistake writes nothing. `hydra.main` then
+does the launching.
+"""
+
+import argparse
 import sys
-from argparse import Namespace
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import get_args_parser
+import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.object_type import ObjectType
+from hydra.core.utils import env_override
+from hydra.errors import HydraException
 from hydra.types import RunMode
-from hydra.utils import get_original_cwd
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
-from premia.api.options import store_options
-from premia.app import sweep
-from premia.app.config import Plan, hydra_session, resolve
-from premia.app.job import Order, execute
-from premia.app.launchers import text_override
+from premia.api.composition import CONFIG_MODULE, VERSION_BASE, composer, explained, searching
+from premia.api.overrides import refuse_sweeps, text_override
+from premia.api.resolution import resolve
+from premia.app import repeat, sweep
+from premia.app.config import Plan
+from premia.app.help import help_page
+from premia.app.job import Order, execute, typed_overrides
 from premia.app.terminal import friendly_errors
+from premia.store import open_run
 
-HELP = """\
-Risk premiums with standard errors, and portfolios on top.
-
-  premia                                     simulated data, lasso, five sorts
-  premia data=file data.path=panel.parquet data.returns=excess
-  premia model=nn3 'strategy=[hl,cmve]'      choose components
-  premia -m model=ols,lasso seed=1,2         a sweep
-  premia -m ... hydra/launcher=joblib        in parallel; or ray, submitit_slurm
-  premia model=nn3 --help                    the settings of another choice
-
-== Groups (group=option) ==
-
-{groups}
-
-== Settings (key=value) ==
-
-{settings}
-See also premia-compare, premia-check, premia-dashboard and premia --hydra-help."""
+# A job writes .hydra/ itself, with its results.
+NO_HYDRA_FILES = "hydra.output_subdir=null"
+QUESTIONS = ("cfg", "info", "hydra_help", "shell_completion")  # that Hydra answers
 
 
 def run() -> None:
-    parser = get_args_parser()
-    arguments = parser.parse_intermixed_args()
-    name, overrides = arguments.config_name or "config", arguments.overrides
+    """Act on `sys.argv`."""
+    arguments = _parser().parse_intermixed_args()
     folders = [path for path in (arguments.config_path, arguments.config_dir) if path]
-    with friendly_errors(), hydra_session(folders) as session:
-        store_options()
+    with friendly_errors(), searching(folders):
+        earlier = repeat.StoredRun(open_run(arguments.repeat)) if arguments.repeat else None
+        name = earlier.primary_config() if earlier else arguments.config_name
         if arguments.help:
-            print(_help(session, sweep.first_job(session, name, overrides)))
-        elif arguments.hydra_help:
-            session.hydra_help(name, parser, arguments)
-        elif arguments.cfg:
-            session.show_cfg(name, overrides, arguments.cfg, arguments.package, arguments.resolve)
-        elif arguments.info:
-            session.show_info(arguments.info, name, overrides)
-        elif arguments.shell_completion:
-            session.shell_completion(name, overrides)
-        elif arguments.resolve or arguments.experimental_rerun:
-            parser.error("--resolve needs --cfg, and a rerun is just the same command again")
-        elif not _launch(session, name, arguments):
-            sys.exit(1)
+            with composer(name) as session:
+                print(help_page(session, sweep.first_job(session, arguments.overrides)))
+        elif arguments.resolve or any(getattr(arguments, question) for question in QUESTIONS):
+            _ask_hydra(name, arguments)
+        else:
+            _launch(name, arguments.overrides, arguments.multirun, earlier)
 
 
-def _launch(session: Hydra, name: str, arguments: Namespace) -> bool:
-    # A job writes .hydra/ itself, once it has locked its folder.
-    overrides = [*arguments.overrides, "hydra.output_subdir=null"]
-    config = sweep.first_job(session, name, overrides)
-    if arguments.multirun or config.hydra.mode == RunMode.MULTIRUN:
-        return sweep.run(session, config, overrides)
-    sweep.check_overrides(session, overrides, RunMode.RUN)
+def _launch(
+    name: str, overrides: list[str], multirun: bool, earlier: repeat.StoredRun | None
+) -> None:
+    with composer(name) as session:
+        config = sweep.first_job(session, overrides)
+        if multirun := multirun or config.hydra.mode == RunMode.MULTIRUN:
+            overrides = sweep.checked(session, config, overrides)
+    if multirun:
+        with sweep.launching(config, overrides) as (task, settings):
+            _hydra_main(name, task, ["--multirun", *overrides, *settings, NO_HYDRA_FILES])
+    else:
+        refuse_sweeps(overrides)
+        _run_alone(name, config, earlier)
+
+
+def _run_alone(name: str, config: DictConfig, earlier: repeat.StoredRun | None) -> None:
     HydraConfig.instance().set_config(config)  # for ${hydra:...}
-    Plan.of(resolve(config))  # a typo must not cost the run that a reused folder holds
-    overrides.append(text_override("hydra.run.dir", str(Path(config.hydra.run.dir).expanduser())))
-    session.run(name, _run_alone, overrides, with_log_configuration=False)
-    return True
+    with explained():
+        folder = Path(config.hydra.run.dir).expanduser()
+    own, hydras = typed_overrides(config.hydra.overrides)
+    resolved, cwd = resolve(config, own), Path.cwd()
+    plan = Plan.of(resolved)
+    if earlier:
+        earlier.before(plan)
+
+    def task(_: DictConfig) -> None:
+        order = replace(Order.current(cwd), config=resolved)
+        execute(earlier.labelled(order) if earlier else order)
+
+    where = text_override("hydra.run.dir", str(folder))
+    _hydra_main(name, task, [*own, *hydras, where, NO_HYDRA_FILES])
+    if earlier:
+        earlier.after(open_run(folder))
 
 
-def _run_alone(config: DictConfig) -> None:
-    with friendly_errors():
-        execute(replace(Order.current(Path(get_original_cwd())), config=resolve(config)))
+def _hydra_main(name: str, task: Callable[[DictConfig], Any], arguments: Sequence[str]) -> None:
+    """Hydra's app on these arguments. Its errors are raised, not printed."""
+    app = hydra.main(f"pkg://{CONFIG_MODULE}", name, VERSION_BASE)(task)
+    typed, sys.argv = sys.argv, ["premia", *arguments]
+    try:
+        with env_override({"HYDRA_FULL_ERROR": "1"}), explained((HydraException,)):
+            app()
+    finally:
+        sys.argv = typed
 
 
-def _help(session: Hydra, config: DictConfig) -> str:
-    """Hydra's own help copies its whole store for each group it lists, which takes seconds."""
-    options = session.config_loader.repository.get_group_options  # type: ignore[attr-defined]
-    groups = [
-        f"{group}: {', '.join(names)}"
-        for group in options("", ObjectType.GROUP)
-        if group != "hydra" and (names := options(group, ObjectType.CONFIG))
-    ]
-    settings = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-    return HELP.format(groups="\n".join(groups), settings=OmegaConf.to_yaml(settings))
+def _ask_hydra(name: str, arguments: argparse.Namespace) -> None:
+    overrides, flags = arguments.overrides, []
+    for key in (*QUESTIONS, "package", "resolve"):
+        if value := getattr(arguments, key):
+            flags.append(f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}"))
+    if not arguments.shell_completion:  # whose arguments are no overrides
+        with composer(name) as session:
+            overrides = session.admitted(overrides)
+    with explained():
+        _hydra_main(name, lambda _: None, [*flags, *overrides])
+
+
+def _parser() -> argparse.ArgumentParser:
+    """Hydra's flags, and `--repeat`. `help_page` describes them."""
+    parser = argparse.ArgumentParser(prog="premia", usage="premia --help", add_help=False)
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("--help", "-h", action="store_true")
+    parser.add_argument(
+        "--version", action="version", version=f"premia {metadata.version('premia')}"
+    )
+    parser.add_argument("--repeat", type=Path)
+    parser.add_argument("--config-name", "-cn", default="config")
+    parser.add_argument("--config-path", "-cp")
+    parser.add_argument("--config-dir", "-cd")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--multirun", "-m", action="store_true")
+    mode.add_argument("--run", "-r", action="store_true")
+    parser.add_argument("--cfg", "-c", choices=["job", "hydra", "all"])
+    parser.add_argument("--package", "-p")
+    parser.add_argument("--resolve", action="store_true")
+    parser.add_argument("--info", "-i", nargs="?", const="all")
+    parser.add_argument("--hydra-help", action="store_true")
+    parser.add_argument("--shell-completion", "-sc", action="store_true")
+    return parser

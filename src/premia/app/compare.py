@@ -10,13 +10,14 @@ from pathlib import Path
 import pandas as pd
 
 from premia.app import terminal
-from premia.app.run_folder import INFO, Run, find_runs
 from premia.core.errors import ConfigError, DataError
 from premia.evaluation.comparison import Trial, span
 from premia.evaluation.table import Table
 from premia.report.comparison import comparison_sections
 from premia.report.page import Section, write_page
 from premia.report.run import write_report
+from premia.store import Run, find_runs
+from premia.store.run_files import INFO
 
 FIGURE_TYPES = ("svg", "pdf")
 OWN_FILES = ("tables/compare_*", "figures/compare_*", "tables/covariance.*", "figures/covariance_*")

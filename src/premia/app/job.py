@@ -1,13 +1,13 @@
 """One job: validate, run, write the folder, then tell the tracker."""
 
+import itertools
 import logging
 import math
-import platform
+import shutil
 import time
 from collections.abc import Sequence
 from contextlib import chdir, closing, suppress
 from dataclasses import dataclass, replace
-from importlib import metadata
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -16,23 +16,26 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
 from premia.api.discovery import load_plugins
+from premia.api.resolution import settled
 from premia.app import terminal, threads
 from premia.app.cache import DiskCache, WriteBehind
 from premia.app.config import Plan
-from premia.app.run_files import RESULTS, RunInfo, described, write_record
-from premia.app.run_folder import TRACKER, Writer, claim, open_run
-from premia.app.worker import describe
-from premia.core.errors import PremiaError
+from premia.core.errors import DataError, PremiaError
 from premia.core.services import Progress
 from premia.core.tracker import Job, Tracker
 from premia.evaluation.metrics import headline
 from premia.report.page import Section, public, render_page, write_page
 from premia.report.run import public_report, write_report
+from premia.store import open_run, provenance
+from premia.store.run_files import INFO, RESULTS, TRACKER, RunInfo, described, write_record
+from premia.store.run_folder import last_attempt
+from premia.store.writer import Writer, claim, describe, mark_failed
 from premia.studies.base import Study
 
 log = logging.getLogger(__name__)
 
-LIBRARIES = ("premia", "numpy", "pandas", "scipy", "scikit-learn", "torch", "cvxpy", "pymc")
+# These change where or how fast a job runs, never what it finds.
+PLUMBING = ("cache", "tracker", "workers", "executor")
 
 
 @dataclass(frozen=True)
@@ -44,46 +47,47 @@ class Order:
     folder: Path
     cwd: Path  # where the command was typed: relative paths and ./plugins start here
     sweep: str | None
+    swept: tuple[str, ...]  # the keys that vary between the sweep's jobs
     parallel: bool
 
     @classmethod
-    def current(cls, cwd: Path, sweep: str | None = None) -> Self:
+    def current(cls, cwd: Path, sweep: str | None = None, swept: tuple[str, ...] = ()) -> Self:
         """The job that Hydra is running, without its config."""
         hydra = HydraConfig.get()
         serial = sweep is None or hydra.launcher._target_.endswith("BasicLauncher")
-        folder = Path(hydra.runtime.output_dir)
-        return cls({}, task_overrides(hydra), folder, cwd, sweep, not serial)
+        overrides = [text.removeprefix("++") for text in typed_overrides(hydra.overrides)[0]]
+        return cls({}, overrides, Path(hydra.runtime.output_dir), cwd, sweep, swept, not serial)
 
     @property
     def name(self) -> str:
-        return " ".join(self.overrides) or "defaults"
+        return self.config.get("name") or " ".join(self.overrides) or "defaults"
 
-    def info(self) -> RunInfo:
-        versions = {name: metadata.version(name) for name in LIBRARIES}
-        return RunInfo(
-            overrides=self.overrides,
-            sweep=self.sweep,
-            config=self.config,
-            versions={"python": platform.python_version(), **versions},
-        )
+    def info(self, **known: Any) -> RunInfo:
+        return RunInfo(overrides=self.overrides, sweep=self.sweep, config=self.config, **known)
 
 
-def task_overrides(hydra: Any) -> list[str]:
-    """As typed: reading the list directly would resolve any `${...}` in them."""
-    return cast(list[str], OmegaConf.to_container(hydra.overrides.task, resolve=False))
+def typed_overrides(overrides: Any) -> tuple[list[str], list[str]]:
+    """The job's and Hydra's, as typed: reading the lists would resolve any `${...}` in them."""
+    lists = cast(dict[str, list[str]], OmegaConf.to_container(overrides, resolve=False))
+    return lists["task"], lists["hydra"]
 
 
 def execute(order: Order) -> float:
     """Run a job into its folder, and return its validation loss."""
     with chdir(order.cwd):
-        load_plugins(warn=False)  # the command has warned already
         plan = Plan.of(order.config)
+        parts = plan.parts()
+        info = order.info(
+            seed=plan.experiment.seed,
+            inputs=provenance.inputs(parts),
+            plugins=provenance.plugins(parts),
+        )
         outputs = ["report.html", *(() if plan.study else RESULTS)]
-        with claim(order.folder, order.info(), outputs) as writer:
+        outputs += [] if plan.tracker.name == "none" else [TRACKER]
+        with claim(order.folder, info, outputs) as writer:
             job = Job(order.name, order.sweep, order.config, order.folder)
             try:
-                writer.update(seed=plan.experiment.seed)
-                _write_config(writer, order)
+                _write_config(writer.stage / ".hydra", order)
                 with threads.pinned(plan.threads), terminal.progress(order.parallel) as bar:
                     if plan.study:
                         job, sections = _study(plan.study, job, writer, bar)
@@ -92,25 +96,49 @@ def execute(order: Order) -> float:
             except Exception:
                 _track(plan.tracker, replace(job, failed=True), writer)
                 raise
-            writer.update(status="finished")  # whatever becomes of the tracker
             if order.sweep is None:
                 terminal.show_results(job, sections)
             _track(plan.tracker, job, writer)
     return math.nan if job.record is None else job.record.validation_loss
 
 
+def execute_in_sweep(order: Order) -> float:
+    """`execute`, in a process that may be new, on the config as Hydra merged it."""
+    return execute(_placed(order))
+
+
 def record_failure(order: Order, error: PremiaError) -> None:
     """Mark a sweep's job as failed, if it was refused or died before it could do so itself."""
+    order = _placed(order, strict=False)
     with suppress(PremiaError):
-        run = open_run(order.folder)
+        run = last_attempt(order.folder)
         if run.info.sweep == order.sweep and run.status in ("failed", "finished"):
             return
+    mark_failed(order.folder, order.info(), error)
+
+
+def _placed(order: Order, strict: bool = True) -> Order:
+    """The job with its final config, in a folder where it replaces no other job's results.
+
+    That is Hydra's folder for it, such as `3`, or else the first that will do of `3_2`, `3_3`...
+    """
+    with chdir(order.cwd), suppress(*() if strict else [PremiaError]):
+        load_plugins(warn=False)  # the command has warned already
+        order = replace(order, config=settled(order.config, order.overrides))
+    others = (order.folder.with_name(f"{order.folder.name}_{n}") for n in itertools.count(2))
+    folders = itertools.chain([order.folder], others)
+    return replace(order, folder=next(f for f in folders if not _holds_another(f, order.config)))
+
+
+def _holds_another(folder: Path, config: dict[str, Any]) -> bool:
+    def findings(config: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in config.items() if key not in PLUMBING}
+
     try:
-        with claim(order.folder, order.info()):
-            raise error
-    except PremiaError as raised:
-        if raised is not error:
-            raise
+        run = open_run(folder)
+    except DataError:
+        return (folder / INFO).exists()
+    return run.status == "finished" and findings(run.info.config) != findings(config)
 
 
 def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
@@ -121,15 +149,13 @@ def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job,
     with closing(WriteBehind(cache)) as behind:
         results = plan.experiment.run(behind if settings.enabled else None, bar)
     start = time.perf_counter()
-    with writer.adding() as stage:
-        write_record(stage, results, results.metrics)
+    write_record(writer.stage, results, results.metrics)
     written = time.perf_counter()
     bar("Writing the report", 0, 1)
-    with writer.adding() as stage:
-        sections = write_report(results, stage)
+    sections = write_report(results, writer.stage, beside=[*RESULTS, INFO])
     bar("Writing the report", 1, 1)
     timings = {"write": written - start, "report": time.perf_counter() - written}
-    writer.update(
+    writer.finish(
         **described(results),
         fingerprint=results.fingerprint,
         timings={**results.timings, **timings},
@@ -143,10 +169,9 @@ def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job,
 def _study(study: Study, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
     start, seed = time.perf_counter(), job.config["seed"]
     sections = study.run(seed, bar)
-    with writer.adding() as stage:
-        write_page(stage, study.name, sections, simulated=True)
+    write_page(writer.stage, study.name, sections, simulated=True)
     timings = {"study": time.perf_counter() - start}
-    writer.update(simulated=True, choices={"study": study.name}, timings=timings)
+    writer.finish(simulated=True, choices={"study": study.name}, timings=timings)
     page = render_page(job.folder, study.name, public(sections), simulated=True)
     return _with_report(job, sections, page), sections
 
@@ -162,18 +187,17 @@ def _with_report(job: Job, sections: Sequence[Section], page: str) -> Job:
     )
 
 
-def _write_config(writer: Writer, order: Order) -> None:
-    with writer.adding() as stage:
-        (stage / ".hydra").mkdir()
-        for name, content in {"config": order.config, "overrides": order.overrides}.items():
-            text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
-            (stage / ".hydra" / f"{name}.yaml").write_text(text, encoding="utf-8")
+def _write_config(folder: Path, order: Order) -> None:
+    folder.mkdir()
+    for name, content in {"config": order.config, "overrides": order.overrides}.items():
+        text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+        (folder / f"{name}.yaml").write_text(text, encoding="utf-8")
 
 
 def _track(tracker: Tracker, job: Job, writer: Writer) -> None:
     try:
-        writer.reserve(TRACKER)
+        if TRACKER in writer.info.files:
+            shutil.rmtree(writer.path / TRACKER, ignore_errors=True)
         tracker.log(job, writer.path / TRACKER)
-        writer.update(files=[name for name in writer.info.files if (writer.path / name).exists()])
     except Exception as error:
         log.warning("tracker=%s failed; the run folder stands. %s", tracker.name, describe(error))

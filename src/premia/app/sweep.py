@@ -1,28 +1,31 @@
-"""A sweep: Hydra's sweeper and launcher, jobs that cannot harm each other, and the outcomes."""
+"""A sweep: checked before it starts, with jobs that cannot harm each other, and its outcomes."""
 
 import math
 import os
+import sys
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hydra._internal.callbacks import Callbacks
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.hydra import Hydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
-from hydra.core.plugins import Plugins
-from hydra.core.utils import configure_log
-from hydra.errors import HydraException
-from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 
+from premia.api.composition import Composer, explained
+from premia.api.overrides import choices, parse, text_override
+from premia.api.resolution import interpolated, resolve
 from premia.app import launchers, terminal, worker
-from premia.app.config import resolve
-from premia.app.job import Order, execute, record_failure, task_overrides
-from premia.app.run_folder import find_runs, lock
+from premia.app.config import Plan
+from premia.app.job import Order, execute_in_sweep, record_failure
 from premia.core.errors import ConfigError, PremiaError
+from premia.core.validation import UnknownSetting
+from premia.store import find_runs
+from premia.store.locks import lock
+from premia.store.run_folder import last_attempt
+from premia.store.writer import describe
+
+SWEEP_LOCK = ".premia-sweep-lease"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Task:
     """What a launcher calls for each job, on whichever machine."""
 
     sweep: str
+    swept: tuple[str, ...]  # the keys that vary between the jobs
     cwd: Path
     parent: int | None  # of joblib's workers, which would otherwise outlive it
 
@@ -37,92 +41,102 @@ class Task:
         """The validation loss, for Optuna. A failure is infinitely bad, and stops no other job."""
         if self.parent and self.parent != os.getpid():
             worker.end_with(self.parent)
-        order = Order.current(self.cwd, self.sweep)
+        order = Order.current(self.cwd, self.sweep, self.swept)
         try:
-            order = replace(order, config=resolve(config))
-            loss = worker.call(execute, order)
-        except PremiaError as error:
-            terminal.job_failed(order.name, error)
-            record_failure(order, error)
+            order = replace(order, config=interpolated(config))
+            loss = worker.call(execute_in_sweep, order)
+        except Exception as error:  # a scheduler's time limit also arrives as one
+            failure = PremiaError(describe(error))
+            terminal.job_failed(order.name, failure)
+            record_failure(order, failure)
             return math.inf
         return math.inf if math.isnan(loss) else loss
 
 
-def check_overrides(session: Hydra, overrides: Sequence[str], mode: RunMode) -> None:
-    """Refuse a sweep without `-m`, and a sweep over Hydra's own keys."""
-    ConfigLoaderImpl.validate_sweep_overrides_legal(
-        _parse(session, overrides), mode, from_shell=True
-    )
+def first_job(session: Composer, overrides: Sequence[str]) -> DictConfig:
+    """The config with each swept key at its first value."""
+    return session.compose(_first_choices(parse(overrides, session.loader)))
 
 
-def first_job(session: Hydra, name: str, overrides: Sequence[str]) -> DictConfig:
-    """The config with each swept key at its first value.
-
-    Hydra's own takes a swept group's default, so refuses `-m model=nn2,nn3 model.dropout=0.1`.
-    """
-    fixed = [
-        choice
-        for override in _parse(session, overrides)
-        if not override.is_interval_sweep()
-        for choice in _choices(override)[:1]
+def checked(session: Composer, config: DictConfig, overrides: Sequence[str]) -> list[str]:
+    """The overrides to launch with. A key that one of the jobs lacks stops the sweep here."""
+    admitted = session.admitted(overrides)
+    parsed = parse(_with_sweepers(config, admitted), session.loader)
+    swept = [o for o in parsed if o.is_sweep_override() and session.is_group(o)]
+    for override in swept:
+        if override.key_or_group == "experiment":
+            _refuse_nested_sweeps(session, override)
+    others = [[o for o in parsed if o is not override] for override in swept]
+    jobs = [
+        [*_first_choices(rest), choice]
+        for override, rest in zip(swept, others, strict=True)
+        for choice in choices(override)
     ]
-    return session.compose_config(name, fixed, RunMode.RUN)
+    for job in jobs or [_first_choices(parsed)]:
+        _refuse_unknown_settings(session.compose(job), job)
+    return admitted
 
 
-def run(session: Hydra, config: DictConfig, overrides: Sequence[str]) -> bool:
-    """Run every job and list the outcomes. True if all finished."""
-    parsed, name = _parse(session, overrides), config.hydra.job.config_name
-    check_overrides(session, overrides, RunMode.MULTIRUN)
-    _refuse_nested_sweeps(session, name, parsed)
-    config.hydra.overrides.task = [o.input_line for o in parsed if not o.is_hydra_override()]
-    folder = Path(config.hydra.sweep.dir).expanduser().resolve()  # workers may start elsewhere
-    launchers.set_for_jobs(config, "hydra.sweep.dir", str(folder))
+@contextmanager
+def launching(config: DictConfig, overrides: Sequence[str]) -> Iterator[tuple[Task, list[str]]]:
+    """The task and the overrides of Hydra's keys for a sweep. At the end, lists the outcomes.
+
+    It exits with status 1 unless every job finished.
+    """
+    with explained():
+        folder = Path(config.hydra.sweep.dir).expanduser().resolve()  # workers may start elsewhere
+    parsed = parse(_with_sweepers(config, overrides))
+    swept = tuple(override.key_or_group for override in parsed if override.is_sweep_override())
     parent = os.getpid() if launchers.launcher_kind(config) == "JoblibLauncher" else None
-    task = Task(f"{folder.name}-{uuid.uuid4().hex[:6]}", Path.cwd(), parent)
-
-    with lock(folder):
+    task = Task(f"{folder.name}-{uuid.uuid4().hex[:6]}", swept, Path.cwd(), parent)
+    with lock(folder, SWEEP_LOCK):
         try:
-            _sweep(session, config, task)
-        except (PremiaError, HydraException):
+            with launchers.prepared(config) as settings:
+                yield task, [*settings, text_override("hydra.sweep.dir", str(folder))]
+        except PremiaError:
             raise
         except Exception as error:  # from the launcher or the sweeper: jobs catch their own
-            raise PremiaError(f"The sweep stopped. {worker.describe(error)}") from error
+            raise PremiaError(f"The sweep stopped. {describe(error)}") from error
         finally:
-            runs = find_runs([folder])
-            if own := [run for run in runs if run.info.sweep == task.sweep]:
-                terminal.show_outcomes(folder, own, older=len(runs) - len(own))
-    return all(run.status == "finished" for run in own)
+            finished = _show_outcomes(folder, task.sweep)
+    if not finished:
+        sys.exit(1)
 
 
-def _sweep(session: Hydra, config: DictConfig, task: Task) -> None:
-    """`Hydra.multirun`, on a config that is already composed."""
-    name = config.hydra.job.config_name
-    configure_log(config.hydra.hydra_logging, config.hydra.verbose)
-    callbacks = Callbacks(config)
-    callbacks.on_multirun_start(config=config, config_name=name)
-    with launchers.prepared(config):
-        context = HydraContext(session.config_loader, callbacks)
-        sweeper = Plugins.instance().instantiate_sweeper(
-            hydra_context=context, task_function=task, config=config
-        )
-        sweeper.sweep(task_overrides(config.hydra))
-    callbacks.on_multirun_end(config=config, config_name=name)
+def _show_outcomes(folder: Path, sweep: str) -> bool:
+    runs, own = find_runs([folder]), []
+    for run in runs:
+        with suppress(PremiaError):  # an older run's damage is no outcome of this sweep
+            own += [job for job in [last_attempt(run.path)] if job.info.sweep == sweep]
+    if own:
+        terminal.show_outcomes(folder, own, older=len(runs) - len(own))
+    return bool(own) and all(run.status == "finished" for run in own)
 
 
-def _parse(session: Hydra, overrides: Sequence[str]) -> list[Override]:
-    return OverridesParser.create(session.config_loader).parse_overrides(list(overrides))
+def _with_sweepers(config: DictConfig, overrides: Sequence[str]) -> list[str]:
+    """The overrides, after those of `hydra.sweeper.params` that they do not replace."""
+    given = {override.key_or_group for override in parse(overrides)}
+    params = config.hydra.sweeper.get("params") or {}
+    own = [f"{key}={values}" for key, values in params.items() if key.lstrip("+") not in given]
+    return [*own, *overrides]
 
 
-def _choices(override: Override) -> list[str]:
-    if not override.is_sweep_override():
-        return [str(override.input_line)]
-    return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
+def _first_choices(overrides: Sequence[Override]) -> list[str]:
+    return [choice for override in overrides for choice in choices(override)[:1]]
 
 
-def _refuse_nested_sweeps(session: Hydra, name: str, overrides: Sequence[Override]) -> None:
-    swept = [o for o in overrides if o.key_or_group == "experiment" and o.is_sweep_override()]
-    for choice in (choice for override in swept for choice in _choices(override)):
-        if session.compose_config(name, [choice], RunMode.RUN).hydra.sweeper.params:
+def _refuse_unknown_settings(config: DictConfig, overrides: Sequence[str]) -> None:
+    try:
+        Plan.of(resolve(config, overrides))
+    except UnknownSetting:
+        raise
+    except ConfigError:
+        pass  # any other fault costs only its own job
+
+
+def _refuse_nested_sweeps(session: Composer, experiments: Override) -> None:
+    for choice in choices(experiments):
+        if session.compose([choice]).hydra.sweeper.get("params"):
             raise ConfigError(
                 f"{choice} is itself a sweep, which Hydra would drop inside another. "
                 f"Run it alone: premia {choice}"

@@ -13,6 +13,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from premia.core.errors import PremiaError
+from premia.store.writer import describe
 
 A = TypeVar("A")
 R = TypeVar("R")
@@ -27,11 +28,13 @@ def call(function: Callable[[A], R], argument: A) -> R:
     except BrokenProcessPool as error:
         _child.cache_clear()
         raise PremiaError("The job's process died; it may have run out of memory.") from error
+    except PremiaError:
+        raise
+    except BaseException:  # Ctrl-C, or a scheduler's signal: the job must not run on
+        _child().shutdown(kill_workers=True)
+        _child.cache_clear()
+        raise
     return result
-
-
-def describe(error: BaseException) -> str:
-    return str(error) if isinstance(error, PremiaError) else f"{type(error).__name__}: {error}"
 
 
 @cache

@@ -12,6 +12,10 @@ from premia.core.errors import ConfigError
 S = TypeVar("S", bound=Settings)
 
 
+class UnknownSetting(ConfigError):
+    """A key that no setting has, as opposed to a wrong value."""
+
+
 def validated(schema: type[S], settings: S | Mapping[str, Any] | None, prefix: str) -> S:
     """`settings` as an instance of `schema`, or an error that names each wrong key."""
     try:
@@ -30,10 +34,14 @@ def validated(schema: type[S], settings: S | Mapping[str, Any] | None, prefix: s
             elif fault["type"] != "too_short" or error.error_count() == 1:
                 given = f" (got {fault['input']!r})" if fault["type"] != "value_error" else ""
                 faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}{given}")
-        raise ConfigError("\n".join(faults) or str(error)) from None
+        unknown = any(fault["type"] == "extra_forbidden" for fault in error.errors())
+        raise (UnknownSetting if unknown else ConfigError)(
+            "\n".join(faults) or str(error)
+        ) from None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
+    """The known name nearest to a mistyped one, or else all of them."""
     known = sorted(known)
     close = difflib.get_close_matches(name, known, n=1)
     return f"Did you mean {close[0]}?" if close else f"Known: {', '.join(known) or 'none'}."

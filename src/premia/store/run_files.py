@@ -14,12 +14,16 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import BaseModel
 
+from premia.core.errors import DataError
 from premia.core.panel import DataSummary
 from premia.core.record import Record
 from premia.evaluation.table import Table
 from premia.report.export import to_csv
 
 FORMAT = 1
+INFO = "run.json"
+ATTEMPT = ".premia-attempt.json"  # the run.json of a rerun, until it replaces a finished run
+TRACKER = "tracker"  # a folder that the tracker fills and replaces itself
 RESULTS = ("forecasts.parquet", "weights.parquet", "returns.csv", "metrics.json")
 FACTORS = "data_factors"  # stored among the diagnostics
 
@@ -45,7 +49,25 @@ class RunInfo(BaseModel):
     cache: dict[str, int] = {}  # hits and misses
     versions: dict[str, str] = {}
     config: dict[str, Any] = {}
+    inputs: dict[str, str] = {}  # the checksum of each file read, by its path
+    plugins: dict[str, str] = {}  # the checksum of each plugin's code, by its module
     files: list[str] = []
+    checksums: dict[str, str] = {}  # of the files, as they were written
+
+    def owned(self) -> dict[str, str | None]:
+        """The files that a later run in the folder replaces, with their checksums."""
+        return {name: self.checksums.get(name) for name in self.files if name != TRACKER}
+
+
+def read_info(path: Path) -> RunInfo:
+    """The content of a run.json of any format."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise DataError(f"{path} was written by a newer premia. Upgrade to open it.")
+        return RunInfo.model_validate(stored)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise DataError(f"{path} is missing, damaged or not premia's.") from error
 
 
 def described(record: Record) -> dict[str, Any]:

@@ -1,0 +1,61 @@
+"""`premia --repeat FOLDER`: a stored run's config again, and what has changed since."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hydra.core.config_store import ConfigStore
+
+from premia.api.catalog import default
+from premia.app.config import Plan
+from premia.app.job import Order
+from premia.core.errors import ConfigError
+from premia.store import Run, provenance
+from premia.store.run_files import RESULTS
+
+log = logging.getLogger(__name__)
+
+HYDRA_GROUPS = ("hydra/output", "hydra/hydra_logging", "hydra/job_logging")
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run that is being repeated."""
+
+    stored: Run
+
+    def primary_config(self) -> str:
+        """Hand the run's resolved config to Hydra, and return its name there."""
+        if not (config := self.stored.info.config):
+            raise ConfigError(f"The run in {self.stored.path} holds no config to repeat.")
+        hydra = [{f"override {group}": default(f"override {group}")} for group in HYDRA_GROUPS]
+        ConfigStore.instance().store("stored_run", {"defaults": ["_self_", *hydra], **config})
+        return "stored_run"
+
+    def before(self, plan: Plan) -> None:
+        """Warn of each input, plugin and library that is not what it was."""
+        then, parts = self.stored.info, plan.parts()
+        same_content = set(provenance.inputs(parts).values())  # wherever the files now lie
+        changed = [Path(name).name for name, was in then.inputs.items() if was not in same_content]
+        plugins = provenance.plugins(parts)
+        changed += [name for name, was in then.plugins.items() if plugins.get(name) != was]
+        now = provenance.versions()
+        changed += [
+            f"{name} ({was}, now {now[name]})"
+            for name, was in then.versions.items()
+            if now.get(name, was) != was
+        ]
+        if changed:
+            log.warning("Changed since the stored run: %s.", ", ".join(changed))
+
+    def labelled(self, order: Order) -> Order:
+        """The job, with the stored run's overrides before its own: they label it in comparisons."""
+        return replace(order, overrides=[*self.stored.overrides, *order.overrides])
+
+    def after(self, repeated: Run) -> None:
+        """Say whether the results are the stored run's, byte for byte."""
+        then, now = self.stored.info.checksums, repeated.info.checksums
+        if compared := [name for name in RESULTS if name in then]:
+            differing = [name for name in compared if now.get(name) != then[name]]
+            verdict = f"differ in {', '.join(differing)}" if differing else "are identical"
+            print(f"The results of this run and of {self.stored.path} {verdict}.")
