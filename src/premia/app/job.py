@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+import re
 import shutil
 import time
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ from premia.core.services import Progress
 from premia.core.tracker import Job, Tracker
 from premia.evaluation.metrics import headline
 from premia.report.page import Section, public, render_page, write_page
-from premia.report.run import public_report, write_report
+from premia.report.run import public_report
 from premia.store import open_run, provenance
 from premia.store.run_files import INFO, RESULTS, TRACKER, RunInfo, described, write_record
 from premia.store.run_folder import last_attempt
@@ -141,6 +142,10 @@ def _holds_another(folder: Path, config: dict[str, Any]) -> bool:
     return run.status == "finished" and findings(run.info.config) != findings(config)
 
 
+def _is_plumbing(override: str) -> bool:
+    return re.split(r"[.=]", override.lstrip("+~"))[0] in PLUMBING
+
+
 def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
     settings = plan.cache
     cache = DiskCache(
@@ -148,11 +153,14 @@ def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job,
     )
     with closing(WriteBehind(cache)) as behind:
         results = plan.experiment.run(behind if settings.enabled else None, bar)
+    # The report lists these, and must not depend on how the job was launched.
+    overrides = {text for text in writer.info.overrides if not _is_plumbing(text)}
+    results = replace(results, overrides=tuple(sorted(overrides)))
     start = time.perf_counter()
     write_record(writer.stage, results, results.metrics)
     written = time.perf_counter()
     bar("Writing the report", 0, 1)
-    sections = write_report(results, writer.stage, beside=[*RESULTS, INFO])
+    sections = writer.add_report(results)
     bar("Writing the report", 1, 1)
     timings = {"write": written - start, "report": time.perf_counter() - written}
     writer.finish(

@@ -38,7 +38,7 @@ def _as_sequence(value: Any) -> Any:
 
 def _existing(path: Path) -> Path:
     path = path.expanduser().resolve()
-    if not path.is_file():
+    if not path.exists():
         raise ValueError(f"there is no file {path}")
     return path
 
@@ -50,7 +50,7 @@ Grid = Annotated[tuple[T, ...], BeforeValidator(_as_sequence), Field(min_length=
 """A hyperparameter: a scalar is fixed, a list is searched. See `Settings.candidates`."""
 
 File = Annotated[Path, AfterValidator(_existing)]
-"""An input file. Its content keys the cache."""
+"""An input file, or a folder of them. Its content keys the cache."""
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,14 @@ from premia.core.panel import DataSummary
 from premia.core.record import Record
 from premia.evaluation.table import Table
 from premia.report.export import to_csv
+from premia.store.covariances import StoredCovariances, write_covariances
 
 FORMAT = 1
 INFO = "run.json"
 ATTEMPT = ".premia-attempt.json"  # the run.json of a rerun, until it replaces a finished run
 TRACKER = "tracker"  # a folder that the tracker fills and replaces itself
 RESULTS = ("forecasts.parquet", "weights.parquet", "returns.csv", "metrics.json")
+TRADES = "trades.csv"
 FACTORS = "data_factors"  # stored among the diagnostics
 
 
@@ -35,6 +37,7 @@ class RunInfo(BaseModel):
     status: Literal["running", "finished", "failed"] = "running"
     error: str | None = None
     started: datetime | None = None
+    name: str | None = None
     overrides: list[str] = []
     sweep: str | None = None  # shared by the jobs of one launch
     seed: int | None = None  # None if the config was refused
@@ -44,6 +47,7 @@ class RunInfo(BaseModel):
     cost: float = 0.0
     choices: dict[str, str] = {}
     notes: tuple[str, ...] = ()
+    predictors: tuple[str, ...] = ()
     data: DataSummary = DataSummary()
     timings: dict[str, float] = {}  # seconds, by stage
     cache: dict[str, int] = {}  # hits and misses
@@ -73,15 +77,19 @@ def read_info(path: Path) -> RunInfo:
 def described(record: Record) -> dict[str, Any]:
     """The fields of `RunInfo` that hold what a record's frames do not."""
     names = ("data", "choices", "simulated", "seed", "cost", "validation_loss", "notes")
-    return {name: getattr(record, name) for name in names}
+    return {name: getattr(record, name) for name in (*names, "name", "predictors")}
 
 
 def write_record(folder: Path, record: Record, metrics: Mapping[str, float]) -> None:
+    """Every file but the report and run.json."""
     record.forecasts.to_parquet(folder / "forecasts.parquet", index=False)
     record.weights.to_parquet(folder / "weights.parquet", index=False)
     _write_csv(folder / "returns.csv", record.returns)
     numbers = {key: value if math.isfinite(value) else None for key, value in metrics.items()}
     (folder / "metrics.json").write_text(json.dumps(numbers, indent=2) + "\n")
+    if "trades" in record.diagnostics:
+        _write_csv(folder / TRADES, record.diagnostics["trades"])
+    write_covariances(folder, record.covariances)
     diagnostics = folder / "diagnostics"
     diagnostics.mkdir()
     for name, frame in {**record.diagnostics, FACTORS: record.factors}.items():
@@ -90,6 +98,7 @@ def write_record(folder: Path, record: Record, metrics: Mapping[str, float]) -> 
 
 
 def read_record(folder: Path, info: RunInfo) -> Record:
+    """What `write_record` wrote. What an earlier release did not store is empty."""
     diagnostics = {
         Path(name).stem: pd.read_parquet(folder / name)
         for name in info.files
@@ -108,6 +117,11 @@ def read_record(folder: Path, info: RunInfo) -> Record:
         cost=info.cost,
         validation_loss=math.nan if info.validation_loss is None else info.validation_loss,
         notes=info.notes,
+        name=info.name,
+        predictors=info.predictors,
+        config=info.config,
+        overrides=tuple(info.overrides),
+        covariances=StoredCovariances(folder.resolve(), info.checksums),
     )
 
 

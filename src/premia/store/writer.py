@@ -13,6 +13,8 @@ from pathlib import Path
 from premia.core.errors import ConfigError, PremiaError
 from premia.core.record import Record
 from premia.evaluation.metrics import metrics
+from premia.report.page import Section
+from premia.report.run import write_report
 from premia.store import replacement
 from premia.store.locks import lock
 from premia.store.provenance import versions
@@ -51,6 +53,11 @@ class Writer:
         finally:
             partial.unlink(missing_ok=True)
         self.info = info
+
+    def add_report(self, record: Record) -> list[Section]:
+        """Stage the report, which links the results that are staged already."""
+        results = sorted(path.name for path in self.stage.iterdir() if path.is_file())
+        return write_report(record, self.stage, beside=[*results, INFO])
 
     def finish(self, **changes: object) -> None:
         """Put the staged files in the place of the earlier run's, and call the run finished."""
@@ -95,13 +102,12 @@ def mark_failed(path: Path, info: RunInfo, error: BaseException) -> None:
 
 def save(record: Record, folder: Path | str, report: bool = True, **info: object) -> Path:
     """Store a run as the command does, and return its folder. `info` are fields of `RunInfo`."""
-    from premia.report.run import write_report
-
     folder = Path(folder).expanduser()
-    with claim(folder, RunInfo.model_validate({**described(record), **info}), RESULTS) as writer:
+    own = {"config": record.config, "overrides": record.overrides, **described(record)}
+    with claim(folder, RunInfo.model_validate(own | info), RESULTS) as writer:
         write_record(writer.stage, record, metrics(record))
         if report:
-            write_report(record, writer.stage)
+            writer.add_report(record)
         writer.finish()
     return folder
 
