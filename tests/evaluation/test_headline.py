@@ -4,8 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from premia.app import terminal
+from premia.core.tracker import Job
+from premia.evaluation.headline import Headline
+from premia.evaluation.inference import sharpe_gap
 from premia.evaluation.returns import Returns
-from premia.evaluation.verdicts import confidence_verdict
+from premia.evaluation.table import MISSING
+from premia.evaluation.verdicts import confidence_verdict, p_text
+from premia.report.sections.opening import opening_section
 from tests.evaluation.runs import market_run
 
 
@@ -65,3 +71,64 @@ def test_a_month_is_invested_by_the_position_formed_the_month_before():
     formed.loc[formed.date == "2019-01-31", ["long", "short"]] = 0
     invested = Returns.of(replace(run, diagnostics={"portfolios": formed})).invested["hl_ew"]
     assert list(invested.index[~invested]) == [pd.Timestamp("2019-02-28")]
+
+
+def traded(**net):
+    """A record whose portfolios, in this order, have these returns after a cost of 1% a month."""
+    run = market_run()
+    earned = np.sort(run.returns.date.unique())
+    rows = pd.DataFrame(net, pd.Index(earned, name="date")).melt(
+        var_name="portfolio", value_name="net", ignore_index=False
+    )
+    rows = rows.reset_index().assign(ret=lambda r: r.net + 0.01 * (r.net != 0), turnover=1.0)
+    formed = rows.assign(date=rows.date - pd.offsets.MonthEnd(), long=1 * (rows.net != 0), short=0)
+    return replace(run, returns=rows, diagnostics={"portfolios": formed})
+
+
+def with_sharpe(ratio, seed):
+    noise = np.random.default_rng(seed).normal(size=61)
+    return 0.03 * ((noise - noise.mean()) / noise.std(ddof=1) + ratio / 12**0.5)
+
+
+def test_the_main_portfolio_leads_after_costs_against_1_over_n_and_the_best_other():
+    sorts = {"confident_hl_ew": with_sharpe(0.1, 1), "one_percent_hl_ew": with_sharpe(-0.3, 2)}
+    robust, equal = with_sharpe(-0.5, 3), with_sharpe(3, 4)
+    headline = Headline.of(traded(equal_weight=equal, **sorts, robust=robust, cmve=robust - 0.01))
+    p = [sharpe_gap(robust, rival)[1] for rival in (equal, sorts["confident_hl_ew"])]
+    assert headline.question == "How did Robust do after costs?"
+    assert headline.verdict == (
+        "After costs, Robust lost 0.43% a month, a Sharpe ratio of -0.50. That is below the "
+        f"benchmark, 1/N, at 3.00, and the gap is significant ({p_text(p[0])}). It is below the best "
+        f"alternative, Confident-HL (EW), at 0.10, but the gap is not significant ({p_text(p[1])})."
+    )
+    assert headline.table.rows()[0][0] == "robust"
+
+
+def test_confidence_leads_only_among_sorts_that_can_tell():
+    hl, confident, plain = (with_sharpe(1, seed) for seed in range(3))
+    sorts = Headline.of(traded(hl_ew=hl, confident_hl_ew=confident, one_percent_hl_ew=plain))
+    assert sorts.question == "Did confidence help?"
+    alone = Headline.of(traded(hl_ew=hl))
+    market = market_run().forecasts.groupby("date").realized.mean()
+    ratio = market.mean() / market.std() * 12**0.5
+    assert alone.question == "How did HL (EW) do after costs?"
+    assert f"1/N before costs, at {ratio:.2f}" in alone.verdict
+
+
+def test_a_portfolio_that_mostly_holds_nothing_says_so():
+    rare = np.where(np.arange(61) < 46, 0, with_sharpe(1, 0))
+    headline = Headline.of(traded(robust=rare, cmve=with_sharpe(1, 1)))
+    assert headline.verdict.startswith("Robust held nothing in 75% of the test months")
+    assert "needs 24 months with a position" in headline.verdict
+    assert [row[-1] for row in headline.table.rows()] == ["75%", MISSING]
+
+
+def test_the_page_the_terminal_and_python_share_it(capsys, tmp_path):
+    run = market_run()
+    headline = Headline.of(run)
+    terminal.show_results(Job("", None, {}, tmp_path, record=run), [])
+    opening = opening_section(run, Returns.of(run))
+    for text in (capsys.readouterr().out, repr(run), f"{opening.verdict} {opening.text}"):
+        words = " ".join(text.split())
+        assert " ".join(headline.verdict.split()) in words
+        assert "(6): market_cap, bm, mom12m, mom1m, idiovol, beta" in words

@@ -8,25 +8,23 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
+from premia.core.errors import ConfigError
 from premia.data.features import Rank
 from premia.data.prepare import prepare
 from premia.data.universe import Universe
 from premia.evaluation.alphas import alpha_table
 from premia.evaluation.metrics import metrics
 from premia.evaluation.pairs import alpha_tests, pairs
+from premia.evaluation.portfolios import holdings_table
 from premia.evaluation.returns import Returns
 from premia.evaluation.table import Unavailable
-from premia.report.run import report_sections
+from premia.report.run import report_table, report_tables
 from tests.evaluation.runs import MARKET, market_run
-
-
-def frames(record):
-    return {t.name: t.frame for section in report_sections(record) for t in section.tables}
 
 
 @pytest.fixture(scope="module")
 def tables():
-    return frames(market_run())
+    return report_tables(market_run())
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +69,7 @@ def test_intervals_use_each_refits_degrees_of_freedom(rows):
     run = market_run()
     refits = run.diagnostics["refits"].assign(dof=[2, 3, 5, 9, np.inf, 4])
     run = replace(run, diagnostics=run.diagnostics | {"refits": refits})
-    tables, dof = frames(run), rows.merge(refits, on="fit_date").dof
+    tables, dof = report_tables(run), rows.merge(refits, on="fit_date").dof
     for level, found in tables["coverage"].to_numpy():
         low, high = stats.t.interval(level, dof, rows.forecast, rows.se)
         assert found == pytest.approx(rows.truth.between(low, high).mean())
@@ -101,6 +99,49 @@ def test_alphas_say_how_many_months_lack_a_factor(analysis):
     assert "in the 41 of 61 test months" in analysis(starting(20)).note
     with pytest.raises(Unavailable, match="11 test months have every factor"):
         analysis(starting(50))
+
+
+def test_r_squared_against_the_mean_of_all_earlier_returns(tables, rows):
+    panel = prepare(MARKET.load(0), Rank(), Universe())
+    dates = pd.to_datetime(panel.months[panel.month_of_row]) + pd.offsets.MonthEnd()
+    every, known = pd.Series(panel.realized, dates, float), rows.dropna(subset="realized")
+    means = known.date.map({date: every[dates < date].mean() for date in known.date.unique()})
+    r2 = 1 - ((known.realized - known.forecast) ** 2).sum() / ((known.realized - means) ** 2).sum()
+    assert tables["accuracy"]["R-squared (mean)"][0] == pytest.approx(r2, abs=1e-6)
+
+
+def test_drawdowns_and_subperiods_after_costs(tables):
+    net = series("hl_vw", "net")
+    wealth = pd.Series([1, *(1 + net).cumprod()])
+    found = tables["downside"].set_index("Portfolio").loc["hl_vw"]
+    assert found["Net drawdown"] == pytest.approx((1 - wealth / wealth.cummax()).max())
+    late = net[-30:]
+    found = tables["subperiods"].set_index("Portfolio").loc["hl_vw"]
+    name = f"Net {late.index[0]:%Y-%m} to {late.index[-1]:%Y-%m}"
+    assert found[name] == pytest.approx(late.mean() / late.std() * 12**0.5)
+
+
+def test_leverage_and_net_exposure():
+    run = market_run()
+    tilted = run.weights.weight.where(run.weights.weight > 0, 0.3 * run.weights.weight)
+    table = holdings_table(replace(run, weights=run.weights.assign(weight=tilted)), Returns.of(run))
+    found = table.frame.set_index("Portfolio").loc["hl_vw", ["Leverage", "Net exposure"]]
+    assert list(found) == pytest.approx([1.3, 0.7])
+
+
+def test_errors_against_market_volatility(tables, rows):
+    se, market = rows.groupby("date").se.mean(), market_run().factors.set_index("date").mkt
+    trailing = pd.Series({date: market[:date][-12:].std() for date in se.index})
+    found = tables["errors_and_volatility"].iloc[-1]
+    assert found["Correlation"] == pytest.approx(stats.pearsonr(se, trailing)[0], abs=1e-5)
+    changes = stats.pearsonr(np.diff(se), np.diff(trailing))[0]
+    assert found["Of monthly changes"] == pytest.approx(changes, abs=1e-5)
+
+
+def test_a_table_by_its_name(tables):
+    pd.testing.assert_frame_equal(report_table(market_run(), "alphas"), tables["alphas"])
+    with pytest.raises(ConfigError, match="alphas"):
+        report_table(market_run(), "alpha")
 
 
 def test_the_extreme_deciles_give_the_hl_portfolio(tables):
@@ -167,7 +208,7 @@ def test_industry_premiums_are_value_weighted(tables, rows):
 
 def test_crises_are_dated_and_only_in_real_data(tables, rows):
     assert "crises" not in tables
-    found = frames(replace(market_run(), simulated=False))["crises"].set_index("Period")
+    found = report_tables(replace(market_run(), simulated=False))["crises"].set_index("Period")
     covid = rows.date == "2020-03-31"
     assert list(found.index) == ["Covid", "All crises", "Other months", "All months"]
     assert found["Standard error"].Covid == pytest.approx(rows.se[covid].mean())
@@ -206,6 +247,6 @@ def test_no_number_depends_on_row_order_or_asset_names(tables):
     files = {name: shuffled(getattr(run, name)) for name in ("forecasts", "weights", "returns")}
     other = replace(run, **files)
     assert metrics(other) == pytest.approx(run.metrics)
-    for name, frame in frames(other).items():
+    for name, frame in report_tables(other).items():
         expected = tables[name].drop(columns="Asset", errors="ignore")
         pd.testing.assert_frame_equal(frame[expected.columns], expected, rtol=1e-9)

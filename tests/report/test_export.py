@@ -56,3 +56,14 @@ def test_any_text_compiles(tmp_path):
     assert "Missing character" not in log
     assert "Overfull" not in log
     assert "Float too large" not in log
+
+
+def test_a_table_over_many_floats_has_one_number(tmp_path):
+    frame = pd.DataFrame(
+        1000.0, pd.Index(range(120), name="n").astype(str), range(30)
+    ).reset_index()
+    for name in ("first", "second"):
+        (tmp_path / f"{name}.tex").write_text(to_latex(Table(name, name, frame), False))
+    assert (tmp_path / "first.tex").read_text().count(r"\begin{table}") > 3
+    compile_latex([tmp_path / "first.tex", tmp_path / "second.tex"], tmp_path)
+    assert r"\newlabel{tab:second}{{2}" in (tmp_path / "paper.aux").read_text()

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from premia.evaluation.returns import PRINTED
 from premia.evaluation.table import MOST_ROWS, Table
-from premia.report.figure import Figure
+from premia.report.figure import Figure, line_style
 from premia.report.page import Section, write_page
 from tests.evaluation.runs import AWKWARD, awkward_report
 from tests.report.tools import chromium, opened, program
@@ -127,3 +128,9 @@ def test_every_link_leads_somewhere_and_every_file_is_linked(report):
     assert {anchor[1:] for anchor in anchors} <= set(ids)
     files = {report.parent / unquote(link) for link in links - anchors}
     assert files == set(report.parent.glob("*/*.*"))
+
+
+def test_a_portfolio_keeps_its_line_whatever_else_was_run():
+    assert line_style("hl_ew") == line_style("hl_vw")
+    names = [*PRINTED, "a_plugin"]
+    assert len({str(line_style(name)) for name in names}) == len(names)

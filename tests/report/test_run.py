@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,8 +11,9 @@ import pandas as pd
 import pytest
 
 from premia import api
+from premia.app.run_folder import open_run
 from premia.data.market import Market
-from premia.report.run import public_report, write_report
+from premia.report.run import public_report, report_sections, write_report
 from tests.evaluation.runs import AWKWARD, SPLIT, awkward_report, market_run
 from tests.report.tools import compile_latex
 
@@ -57,6 +59,18 @@ def test_the_public_page_names_no_asset(awkward):
     for name in names:
         assert re.search(rf"[> ]{name}[< ]", whole)
         assert not re.search(rf"[> ]{name}[< ]", shared)
+
+
+def test_a_page_from_format_1_says_what_it_lacks(awkward):
+    old = open_run(Path(__file__).parents[1] / "app/format_1").record()
+    assert "format 1, which lacks" in report_sections(old)[0].text
+    assert "format 1" not in awkward[2][0].text
+
+
+def test_no_note_in_latex_cites_a_papers_table(awkward):
+    assert "After Allena (2023), Table" in (awkward[1] / "report.html").read_text("utf-8")
+    for file in awkward[1].glob("tables/*.tex"):
+        assert not re.search(r"Allena|eq\. \d", file.read_text("utf-8")), file.name
 
 
 def test_the_same_record_gives_the_same_files(tmp_path):

@@ -7,7 +7,6 @@ from premia.core.record import Record
 from premia.core.sharpe import sharpe
 from premia.evaluation.alphas import sets_note, two_factor_sets
 from premia.evaluation.inference import (
-    bootstrap_means,
     bootstrap_sharpes,
     factor_alpha,
     newey_west_t,
@@ -28,17 +27,24 @@ def equal_size_table(record: Record, returns: Returns) -> Table:
     gross = known.gross[names].to_numpy()
     levels = _levels(record, known, names)
     levels["Squared Sharpe"] = levels["Sharpe"] ** 2
-    tests = {"Mean": bootstrap_means(gross), "Sharpe": bootstrap_sharpes(gross)}
+    # Each test, with the portfolios that it resamples.
+    tests = {"mean": (known.mean_draws, known.names), "Sharpe": (known.sharpe_draws, known.names)}
     for name, columns in sets.items():
         factors = known.factors[columns].to_numpy(float)
         ratios = np.array([factor_alpha(series, factors).information_ratio for series in gross.T])
         levels[f"{name} squared IR"] = ratios**2
-        tests[f"{name} IR"] = bootstrap_sharpes(gross, factors)
+        if len(columns) == len(known.factors.columns):
+            tests[f"{name} IR"] = known.information_draws, known.names
+        else:
+            tests[f"{name} IR"] = bootstrap_sharpes(gross, factors), names
     rows = {}
     for first in range(0, len(names), 2):
         confident, plain = levels.iloc[first], levels.iloc[first + 1]
         rows[names[first]], rows[names[first + 1]] = dict(confident), dict(plain)
-        p = {f"p ({name})": test.p_value(first, first + 1) for name, test in tests.items()}
+        p = {
+            f"p ({name})": test.p_value(*map(among.index, names[first : first + 2]))
+            for name, (test, among) in tests.items()
+        }
         difference = names[first].replace(CONFIDENT, "Difference")
         rows[difference] = {**(confident - plain).drop("t"), **p}
     p_formats = {f"p ({name})": p_value for name in tests}

@@ -14,6 +14,7 @@ from premia.core.record import Record
 from premia.core.scores import among, dawid_sebastiani, second_moment_error
 from premia.core.sharpe import ANNUAL, sharpe
 from premia.evaluation.inference import newey_west_t
+from premia.evaluation.performance import ratio
 
 BENCHMARK_MONTHS = 96
 ROLLING_MONTHS = 24
@@ -22,8 +23,9 @@ ROLLING_MONTHS = 24
 def covariance_scores(step: Step) -> Mapping[str, ArrayLike] | None:
     """One row a month. Scores cover the assets whose return is known; portfolios, all present."""
     month, forecast, returns = step.month, step.forecast, step.returns
-    variance = benchmark_variance(step.history)
-    if forecast.risk is None or returns is None or month.realized is None or not variance > 0:
+    if forecast.risk is None or returns is None or month.realized is None:
+        return None
+    if not (variance := benchmark_variance(step.history)) > 0:
         return None
     known = ~np.isnan(month.realized)
     x, mean, n = returns[known], forecast.mean[known], known.sum()
@@ -77,10 +79,11 @@ def gls_factors(exposures: Floats, variances: Floats, returns: Floats) -> tuple[
 def benchmark_variance(history: Panel) -> float:
     """sigma_bm^2: the mean over recent months of each month's mean squared return."""
     recent = history.window(max(history.n_months - BENCHMARK_MONTHS, 0), history.n_months)
-    return float(pd.Series(recent.monthly(_mean_squared_target)).mean())
+    squares = recent.monthly(_mean_squared_return)
+    return ratio(np.nansum(squares), np.isfinite(squares).sum())
 
 
-def _mean_squared_target(month: Panel) -> Floats:
+def _mean_squared_return(month: Panel) -> Floats:
     known = month.target[~np.isnan(month.target)].astype(np.float64)
     return np.array(np.mean(known**2) if len(known) else np.nan)
 

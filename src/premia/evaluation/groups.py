@@ -1,5 +1,7 @@
 """Cross-sectional groups, numbered from 0, with the sorts' rule for ties and boundaries."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from premia.core.arrays import Floats, Ints
@@ -12,21 +14,34 @@ def quantile(values: Floats, groups: int = 10) -> Ints:
     It finds each group's lowest value, which is several times faster than ranking every one.
     `values` must hold no NaN.
     """
-    count, cuts = len(values), np.arange(1, groups)
-    ordered = np.append(np.sort(values), np.nan)
-    needed = 2 * count * cuts + (2 * cuts > groups)  # u times 2 N groups, to pass each cut
-    nearest = ordered[needed // (2 * groups)]
-    first, after = (ordered.searchsorted(nearest, side) for side in ("left", "right"))
-    lowest = ordered.take(np.where((first + after) * groups >= needed, first, after), mode="clip")
-    group: Ints = (values >= lowest[:, None]).sum(0, np.int8).astype(int)
+    if not len(values):
+        return np.zeros(0, int)
+    group: Ints = (values >= _lowest(np.sort(values), groups)[:, None]).sum(0, np.int8).astype(int)
     return group
+
+
+def _lowest(ordered: Floats, groups: int) -> Floats:
+    """The lowest value of each group but the first; NaN if it and all above it are empty."""
+    needed, places = _cuts(len(ordered), groups)
+    nearest = ordered[places]
+    first, after = ordered.searchsorted(nearest), ordered.searchsorted(nearest, "right")
+    start = np.where((first + after) * groups >= needed, first, after)
+    return np.where(start < len(ordered), ordered.take(start, mode="clip"), np.nan)
+
+
+@lru_cache(maxsize=4096)
+def _cuts(count: int, groups: int) -> tuple[Ints, Ints]:
+    """The u, times 2 N groups, that passes each cut; and the place in sorted order nearest it."""
+    cuts = np.arange(1, groups)
+    needed = 2 * count * cuts + (2 * cuts > groups)
+    return needed, np.minimum(needed // (2 * groups), count - 1)
 
 
 def within(outer: Ints, values: Floats, groups: int = 10) -> Ints:
     """The quantile of each value among those in the same outer group."""
     inner = np.empty(len(values), int)
     for group in range(outer.max() + 1):
-        members = np.flatnonzero(outer == group)
+        members = (outer == group).nonzero()[0]
         inner[members] = quantile(values[members], groups)
     return inner
 

@@ -47,8 +47,8 @@ def return_tests(returns: Returns) -> Table:
     """Gaps in means and Sharpe ratios for each of `pairs`, with their p-values."""
     tested = pairs(returns, "Tests of means and Sharpe ratios")
     gross, net = returns.gross.to_numpy(), returns.net.to_numpy()
-    means = inference.bootstrap_means(gross)
-    sharpes, net_sharpes = inference.bootstrap_sharpes(gross), inference.bootstrap_sharpes(net)
+    means, sharpes = returns.mean_draws, returns.sharpe_draws
+    net_sharpes = inference.bootstrap_sharpes(net)
     rows = []
     for a, b in tested:
         gap = gross[:, a] - gross[:, b]
@@ -85,7 +85,7 @@ def alpha_tests(returns: Returns) -> Table:
     tested = pairs(returns, analysis)
     fits = [inference.factor_alpha(series, factors) for series in gross.T]
     alphas = inference.bootstrap_means(gross, factors)
-    ratios = inference.bootstrap_sharpes(gross, factors)
+    ratios = known.information_draws
     rows = [
         {
             "Portfolio": returns.names[a],

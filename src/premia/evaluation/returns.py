@@ -1,13 +1,14 @@
 """A run's portfolios side by side, and their names in print."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from premia.core.record import Record
-from premia.evaluation.inference import FEWEST_MONTHS
+from premia.evaluation.inference import FEWEST_MONTHS, Resampled, bootstrap_means, bootstrap_sharpes
 from premia.evaluation.table import Unavailable
 
 CONFIDENT, EQUAL_SIZE = "confident_hl", "one_percent_hl"
@@ -148,6 +149,21 @@ class Returns:
         """The portfolios."""
         return list(self.gross.columns)
 
+    @cached_property
+    def mean_draws(self) -> Resampled:
+        """The bootstrap of every portfolio's mean before costs, which several tables share."""
+        return bootstrap_means(self.gross.to_numpy())
+
+    @cached_property
+    def sharpe_draws(self) -> Resampled:
+        """The same for the Sharpe ratios before costs."""
+        return bootstrap_sharpes(self.gross.to_numpy())
+
+    @cached_property
+    def information_draws(self) -> Resampled:
+        """The same for the information ratios against all the factors. Ask `with_factors` first."""
+        return bootstrap_sharpes(self.gross.to_numpy(), self.factors.to_numpy(float))
+
     def during(self, months: pd.Index) -> Self:
         """The same for the given months alone."""
         return type(self)(*(getattr(self, field.name).loc[months] for field in fields(self)))
@@ -165,7 +181,8 @@ class Returns:
             raise Unavailable(analysis, "the data has no factors (see data.factors)")
         fewest = FEWEST_MONTHS + len(self.factors.columns)
         self.require_months(analysis, fewest)
-        known = self.during(self.factors.dropna().index)
+        complete = self.factors.dropna().index
+        known = self if len(complete) == len(self.gross) else self.during(complete)
         if len(known.gross) < fewest:
             reason = f"{len(known.gross)} test months have every factor, fewer than {fewest}"
             raise Unavailable(analysis, reason)

@@ -46,16 +46,9 @@ def portfolio_verdict(record: Record, returns: Returns, main: str) -> str:
 
 def confidence_verdict(record: Record, returns: Returns) -> str:
     """It rests on one test, chosen in advance: equal Sharpe ratios, equal weights, before costs."""
-    every = [name + weighting for weighting in ("_ew", "_vw") for name in (CONFIDENT, EQUAL_SIZE)]
-    names = [name for name in every if name in returns.names]
     if reason := _why_untested(record, returns):
         return f"This run cannot say whether confidence helps: {reason}."
-    gross = returns.gross[names].to_numpy()
-    test = bootstrap_sharpes(gross)
-    (gap, p), *by_value = (
-        (sharpe(gross[:, first]) - sharpe(gross[:, first + 1]), test.p_value(first, first + 1))
-        for first in range(0, len(names), 2)
-    )
+    gap, p = _confident_gap(returns, "_ew")
     if np.isnan(p):
         return (
             "This run cannot say whether confidence helps: Confident-HL and the HL of equal size "
@@ -66,11 +59,11 @@ def confidence_verdict(record: Record, returns: Returns) -> str:
         f"{word}. With equal weights and before costs, Confident-HL had a {_direction(gap)} Sharpe "
         f"ratio than the HL of equal size{_significance(p)}."
     )
-    for gap, p in by_value:
-        if not np.isnan(p):
-            verdict += (
-                f" With value weights, it had a {_direction(gap)} Sharpe ratio{_significance(p)}."
-            )
+    gap, p = _confident_gap(returns, "_vw")
+    if not np.isnan(p):
+        verdict += (
+            f" With value weights, it had a {_direction(gap)} Sharpe ratio{_significance(p)}."
+        )
     return verdict
 
 
@@ -79,6 +72,16 @@ def p_text(p: float) -> str:
     if np.isnan(p):
         return "no test"
     return f"p = {p_value(p)}".replace("= <", "< ").replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def _confident_gap(returns: Returns, weighting: str) -> tuple[float, float]:
+    """Confident-HL's Sharpe ratio less that of the HL of equal size, and its p-value."""
+    pair = [CONFIDENT + weighting, EQUAL_SIZE + weighting]
+    if not set(pair) <= set(returns.names):
+        return np.nan, np.nan
+    confident, plain = returns.gross[pair].to_numpy().T
+    p = returns.sharpe_draws.p_value(*map(returns.names.index, pair))
+    return sharpe(confident) - sharpe(plain), p
 
 
 def _direction(gap: float) -> str:
