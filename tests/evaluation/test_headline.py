@@ -98,8 +98,9 @@ def test_the_main_portfolio_leads_after_costs_against_1_over_n_and_the_best_othe
     assert headline.question == "How did Robust do after costs?"
     assert headline.verdict == (
         "After costs, Robust lost 0.43% a month, a Sharpe ratio of -0.50. That is below the "
-        f"benchmark, 1/N, at 3.00, and the gap is significant ({p_text(p[0])}). It is below the best "
-        f"alternative, Confident-HL (EW), at 0.10, but the gap is not significant ({p_text(p[1])})."
+        f"benchmark, 1/N, at 3.00, and the gap is significant ({p_text(p[0])}). It is below the "
+        "best alternative, Confident-HL (EW), at 0.10, but the gap is not significant "
+        f"({p_text(p[1])})."
     )
     assert headline.table.rows()[0][0] == "robust"
 
@@ -128,7 +129,7 @@ def test_the_page_the_terminal_and_python_share_it(capsys, tmp_path):
     headline = Headline.of(run)
     terminal.show_results(Job("", None, {}, tmp_path, record=run), [])
     opening = opening_section(run, Returns.of(run))
-    for text in (capsys.readouterr().out, repr(run), f"{opening.verdict} {opening.text}"):
+    for text in (capsys.readouterr().out, headline.text(), f"{opening.verdict} {opening.text}"):
         words = " ".join(text.split())
         assert " ".join(headline.verdict.split()) in words
         assert "(6): market_cap, bm, mom12m, mom1m, idiovol, beta" in words

@@ -8,6 +8,7 @@ import pandas as pd
 from premia.evaluation.table import MOST_ROWS, Table
 from premia.report.export import to_csv
 from premia.report.latex import escape, to_latex
+from premia.report.widths import column_groups
 from tests.report.tools import compile_latex
 
 
@@ -67,3 +68,9 @@ def test_a_table_over_many_floats_has_one_number(tmp_path):
     assert (tmp_path / "first.tex").read_text().count(r"\begin{table}") > 3
     compile_latex([tmp_path / "first.tex", tmp_path / "second.tex"], tmp_path)
     assert r"\newlabel{tab:second}{{2}" in (tmp_path / "paper.aux").read_text()
+
+
+def test_a_wide_table_is_cut_between_columns_that_do_not_read_together():
+    columns = [f"Set{n} {measure}" for n in range(5) for measure in ("alpha", "beta", "t")]
+    table = Table("t", "", pd.DataFrame(1.0, ["a"], columns).reset_index())
+    assert column_groups(table, 45) == [[0, *range(1, 10)], [0, *range(10, 16)]]

@@ -92,12 +92,9 @@ def portfolio_forecast_table(record: Record, returns: Returns) -> Table:
     )
 
 
-def bias_table(record: Record, returns: Returns) -> Table:
-    """Each portfolio's predicted volatility against its realised one."""
-    analysis = "Predicted against realised risk"
+def bias_statistics(record: Record, returns: Returns) -> dict[str, dict[str, float]]:
+    """The rows of `bias_table`, for the portfolios with enough months of predicted risk."""
     predictions = monthly_positions(record, "volatility").reindex(returns.gross.index)
-    if not predictions.notna().any(axis=None):
-        raise Unavailable(analysis, "no test month has a risk model (try risk=factor)")
     rows = {}
     for name in returns.names:
         held = (predictions[name] > 0).to_numpy()
@@ -113,7 +110,15 @@ def bias_table(record: Record, returns: Returns) -> Table:
             # By the delta method, from the error of the variance.
             "Standard error": ratio(newey_west_se((scaled - scaled.mean()) ** 2), 2 * bias),
         }
-    if not rows:
+    return rows
+
+
+def bias_table(record: Record, returns: Returns) -> Table:
+    """Each portfolio's predicted volatility against its realised one."""
+    analysis = "Predicted against realised risk"
+    if record.diagnostics["portfolios"]["volatility"].isna().all():
+        raise Unavailable(analysis, "no test month has a risk model (try risk=factor)")
+    if not (rows := bias_statistics(record, returns)):
         raise Unavailable(analysis, f"no portfolio has a prediction in {FEWEST_MONTHS} months")
     return Table(
         "risk_bias",

@@ -6,9 +6,10 @@ import pandas as pd
 from premia.core.record import Record
 from premia.core.sharpe import sharpe, volatility
 from premia.evaluation import accuracy, intervals, performance
+from premia.evaluation.calibration import bias_statistics, calibration_slope
 from premia.evaluation.covariance import covariance_metrics
 from premia.evaluation.inference import newey_west_t
-from premia.evaluation.returns import EQUAL_SIZE, in_order, mostly_idle
+from premia.evaluation.returns import EQUAL_SIZE, Returns, in_order, mostly_idle
 from premia.evaluation.table import Table
 
 
@@ -38,6 +39,7 @@ def metrics(record: Record) -> dict[str, float]:
         "oos_r2": accuracy.oos_r2(monthly),
         "mse": accuracy.mean_squared_error(monthly),
         "rank_ic": monthly["rank_ic"].mean(),
+        "calibration_slope": calibration_slope(monthly)[0],
         "mean_se": record.forecasts["se"].mean(),
         "validation_loss": record.validation_loss,
         "test_months": (monthly["known"] > 0).sum(),
@@ -47,22 +49,25 @@ def metrics(record: Record) -> dict[str, float]:
         values |= intervals.truth_metrics(record)
     for portfolio, row in portfolio_metrics(record.returns).iterrows():
         values |= {f"{portfolio}/{key}": value for key, value in row.items()}
+    if "risk" in record.choices:
+        biases = bias_statistics(record, Returns.of(record))
+        values |= {f"{name}/bias": row["Bias statistic"] for name, row in biases.items()}
     return {key: float(value) for key, value in values.items() if np.isfinite(value)}
 
 
 def headline(record: Record) -> Table:
     """The table of a run's `Headline`."""
     names = {
+        "net_sharpe": "Net Sharpe",
+        "net_mean": "Net mean",
+        "turnover": "Turnover",
+        "sharpe": "Sharpe",
         "mean": "Mean",
         "t": "t",
-        "sharpe": "Sharpe",
-        "turnover": "Turnover",
-        "net_mean": "Net mean",
-        "net_sharpe": "Net Sharpe",
     }
     frame = portfolio_metrics(record.returns)[list(names)].rename(columns=names)
     frame = frame.loc[[name for name in in_order(record) if name in frame.index]]
-    note = "Means and turnover are monthly, Sharpe ratios yearly."
+    note = "Net is after costs. Means and turnover are monthly, Sharpe ratios yearly."
     if f"{EQUAL_SIZE}_ew" in frame.index:
         note += f" {EQUAL_SIZE} is the HL of equal size."
     if not (idle := mostly_idle(record)).empty:

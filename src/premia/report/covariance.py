@@ -65,7 +65,9 @@ def _compared_parts(records: Mapping[str, Record]) -> list[Table | Figure]:
     if not dates:
         raise Unavailable("Covariance scores", "no common test month has a risk model")
     runs = {label: monthly[monthly["date"].isin(dates)] for label, monthly in runs.items()}
-    table = _table({label: overall_statistics(monthly) for label, monthly in runs.items()})
+    table = statistics_table(
+        {label: overall_statistics(monthly) for label, monthly in runs.items()}
+    )
     if len(dates) <= ROLLING_MONTHS or len(runs) > len(COLOURS):
         return [table]
     return [table, *(_compared_figure(runs, months) for months in (ROLLING_MONTHS, None))]
@@ -78,10 +80,10 @@ def _parts(record: Record) -> list[str | Table | Figure]:
         )
     monthly = record.diagnostics["covariance"]
     overall = overall_statistics(monthly)
-    parts: list[str | Table | Figure] = [_summary(overall), _table({"Value": overall})]
+    parts: list[str | Table | Figure] = [_summary(overall), statistics_table({"Value": overall})]
     if len(monthly) > ROLLING_MONTHS:
-        rolling = _displayed(running_statistics(monthly, ROLLING_MONTHS))
-        expanding = _displayed(running_statistics(monthly, None))
+        rolling = displayed(running_statistics(monthly, ROLLING_MONTHS))
+        expanding = displayed(running_statistics(monthly, None))
         parts += [
             figure(rolling, expanding, record.simulated) for figure in (_fit_figure, _sharpe_figure)
         ]
@@ -97,7 +99,8 @@ def _summary(overall: dict[str, float]) -> str:
     )
 
 
-def _table(columns: Mapping[str, dict[str, float]]) -> Table:
+def statistics_table(columns: Mapping[str, dict[str, float]]) -> Table:
+    """A column for each labelled result of `overall_statistics`."""
     rows = [
         (label, *(overall[name] * scale for overall in columns.values()))
         for name, (label, scale) in STATISTICS.items()
@@ -112,7 +115,7 @@ def _table(columns: Mapping[str, dict[str, float]]) -> Table:
     )
 
 
-def _displayed(statistics: pd.DataFrame) -> pd.DataFrame:
+def displayed(statistics: pd.DataFrame) -> pd.DataFrame:
     """From the first full rolling window, before which an expanding statistic is mostly noise."""
     scales = [STATISTICS[name][1] for name in statistics.columns]
     return statistics.iloc[ROLLING_MONTHS - 1 :].mul(scales)
@@ -169,7 +172,7 @@ def _sharpe_figure(rolling: pd.DataFrame, expanding: pd.DataFrame, simulated: bo
 def _compared_figure(runs: Mapping[str, pd.DataFrame], months: int | None) -> Figure:
     def draw(panels: Panels) -> None:
         for label, monthly in runs.items():
-            statistics = _displayed(running_statistics(monthly, months))
+            statistics = displayed(running_statistics(monthly, months))
             for panel, name in zip(panels, (*FIT_PANELS, "cmve_sharpe"), strict=True):
                 panel.plot(month_axis(panel, statistics.index), statistics[name], label=label)
                 panel.set_title(STATISTICS[name][0])

@@ -14,7 +14,7 @@ import pandas as pd
 from premia.evaluation.table import Table
 from premia.report.widths import column_groups
 
-PRINTED_WIDTH = 58.0
+PRINTED_WIDTH = 60.0
 """The ems of `widths` that fit across A4 or Letter, with the print style's font and margins."""
 _WRAPPED_CHARACTERS = 36
 

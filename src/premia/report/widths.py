@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from premia.core.arrays import Floats
 from premia.evaluation.table import Table
 
 WRAPPED = 13.0
@@ -23,6 +24,7 @@ _WIDTHS = {
 _CAPITAL = 0.78
 _CODE_POINT = 5.2  # such as [U+4E2D]
 _LAST_EUROPEAN = "\u017f"
+_LIMITS_TRIED = 8
 _SHORT_HEADING = 4.0  # no wider than the numbers under it
 
 
@@ -56,11 +58,37 @@ def column_groups(table: Table, room: float) -> list[list[int]]:
         return [list(range(len(widths)))]
     leading_text = max(1, [*table.numeric, True].index(True))
     leaves_room = widths.cumsum() + widths.max() <= room
-    keys = min(leading_text, int(leaves_room.sum()))
-    rest = np.arange(keys, len(widths))
+    keys = min(leading_text, int(leaves_room[:-1].sum()))
+    free = room - widths[:keys].sum()
+    blocks: list[list[int]] = []
+    for block in _related(table.header, keys):
+        blocks += [block] if widths[block].sum() <= free else [[column] for column in block]
+    # Filling each group to the brim gives the fewest; the least width that keeps to it evens them.
+    fewest = len(_filled(blocks, widths, free))
+    limits = np.linspace(widths[keys:].sum() / fewest, free, _LIMITS_TRIED)
+    groups = next(g for limit in limits if len(g := _filled(blocks, widths, limit)) == fewest)
+    return [[*range(keys), *group] for group in groups]
+
+
+def _related(header: list[str], start: int) -> list[list[int]]:
+    """Runs of columns that read together: those with one first word, and any test of theirs."""
+    blocks: list[list[int]] = []
+    previous = None
+    for column in range(start, len(header)):
+        word = header[column].partition(" ")[0]
+        if blocks and word in (previous, "t", "p"):
+            blocks[-1].append(column)
+        else:
+            blocks.append([column])
+        previous = word
+    return blocks
+
+
+def _filled(blocks: list[list[int]], widths: Floats, limit: float) -> list[list[int]]:
     groups: list[list[int]] = []
-    for count in range(2, len(rest) + 1):
-        groups = [[*range(keys), *part.tolist()] for part in np.array_split(rest, count)]
-        if all(widths[group].sum() <= room for group in groups):
-            break
+    for block in blocks:
+        if groups and widths[groups[-1] + block].sum() <= limit:
+            groups[-1] = groups[-1] + block
+        else:
+            groups.append(block)
     return groups

@@ -69,11 +69,11 @@ def cumulative_figure(returns: Returns, bold: str) -> Figure:
 
 def draw_wealth(panel: "Axes", lines: dict[str, tuple[int, pd.Series]], bold: str) -> None:
     """Log wealth. `lines` maps a label to its style's number and its monthly returns."""
-    months = _wealth_axis(panel, next(iter(lines.values()))[1].index)
+    months = wealth_axis(panel, next(iter(lines.values()))[1].index)
     for name, (number, series) in lines.items():
         dash, colour = divmod(number, len(COLOURS))
         style = {"color": COLOURS[colour], "linestyle": _DASHES[dash % len(_DASHES)]}
-        _draw_path(panel, months, series, name == bold, label=name, **style)
+        draw_path(panel, months, series, name == bold, label=name, **style)
 
 
 def _costs(record: Record) -> str:
@@ -92,25 +92,27 @@ def _draw_cumulative(
     for row, (weighting, names) in enumerate(groups.items()):
         pair = panels[2 * row : 2 * row + 2]
         for panel, (when, frame) in zip(pair, frames.items(), strict=True):
-            months = _wealth_axis(panel, frame.index)
+            months = wealth_axis(panel, frame.index)
             panel.set_title(f"{WEIGHTINGS[weighting]}: log wealth {when} costs")
             for name in names:
                 strategy = split_name(name)[0]
                 style = {"label": label(strategy), **line_style(name)}
-                _draw_path(panel, months, frame[name], strategy == bold, **style)
+                draw_path(panel, months, frame[name], strategy == bold, **style)
         limits = [limit for panel in pair for limit in panel.get_ylim()]
         for panel in pair:
             panel.set_ylim(min(limits), max(limits))
 
 
-def _wealth_axis(panel: "Axes", earned: pd.Index) -> np.ndarray:
+def wealth_axis(panel: "Axes", earned: pd.Index) -> np.ndarray:
+    """A `month_axis` from the month before the first return, where wealth starts."""
     zero_line(panel)
     return month_axis(panel, earned.insert(0, earned[0] - pd.offsets.MonthEnd()))
 
 
-def _draw_path(
+def draw_path(
     panel: "Axes", months: np.ndarray, returns: pd.Series, bold: bool, **style: Any
 ) -> None:
+    """Log wealth over the `months` of `wealth_axis`. A cross marks ruin."""
     path = np.r_[0, log_wealth(returns.to_numpy())]
     alive = np.isfinite(path)
     ruin = {} if alive.all() else {"marker": "x", "markersize": 8, "markevery": [-1]}
