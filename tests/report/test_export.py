@@ -73,4 +73,4 @@ def test_a_table_over_many_floats_has_one_number(tmp_path):
 def test_a_wide_table_is_cut_between_columns_that_do_not_read_together():
     columns = [f"Set{n} {measure}" for n in range(5) for measure in ("alpha", "beta", "t")]
     table = Table("t", "", pd.DataFrame(1.0, ["a"], columns).reset_index())
-    assert column_groups(table, 45) == [[0, *range(1, 10)], [0, *range(10, 16)]]
+    assert column_groups(table, 43) == [[0, *range(1, 10)], [0, *range(10, 16)]]

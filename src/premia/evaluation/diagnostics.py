@@ -49,8 +49,8 @@ def confident_characteristics(step: Step) -> Columns | None:
         rows = np.flatnonzero(members & (members.sum() >= 10))
         legs[leg] = rows, quantile(confidence[rows])
     units = {"": seen}
-    if all(raw_name(name) in getattr(month, "columns", {}) for name in names):
-        units["raw_"] = np.array([getattr(month, "columns", {})[raw_name(name)] for name in names])
+    if all(raw_name(name) in month.columns for name in names):
+        units["raw_"] = np.array([month.columns[raw_name(name)] for name in names])
     surest = np.flatnonzero(decile == 9)
     counts = np.array([np.bincount(quantile(values)[surest], minlength=10) for values in seen])
     return {
@@ -83,11 +83,7 @@ def market(step: Step) -> Columns:
     mean = total / count if count else 0.0
     assert month.realized is not None
     errors = month.realized.astype(np.float64) - mean
-    svar = (
-        {"svar": getattr(month, "columns", {})[raw_name("svar")][0]}
-        if raw_name("svar") in getattr(month, "columns", {})
-        else {}
-    )
+    svar = {"svar": month.columns[raw_name("svar")][0]} if raw_name("svar") in month.columns else {}
     return {"historical_mean": mean, "historical_error": np.nansum(errors**2), **svar}
 
 

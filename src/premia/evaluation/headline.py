@@ -99,8 +99,8 @@ def _sample(returns: Returns) -> str:
 
 def _predictors(record: Record) -> str:
     # A folder of format 1 names only the characteristics.
-    kind = "Predictors" if getattr(record, "predictors", ()) else "Characteristics"
-    names = list(getattr(record, "predictors", ()) or record.data.missing)
+    kind = "Predictors" if record.predictors else "Characteristics"
+    names = list(record.predictors or record.data.missing)
     rest = len(names) - _MOST_PREDICTORS
     listed = ", ".join(names[:_MOST_PREDICTORS]) + f" and {rest:,} more" * (rest > 0)
     return f"{kind} ({len(names):,}): {listed}." if names else ""

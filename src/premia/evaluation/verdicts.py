@@ -100,7 +100,7 @@ def _benchmark(record: Record, returns: Returns, main: str) -> dict[str, np.ndar
     months = returns.gross.index
     mandate = monthly_positions(record, "benchmark_ret").reindex(months)[main]
     if mandate.notna().any():
-        named = getattr(record, "config", {}).get("strategy", {}).get(main, {}).get("benchmark", "")
+        named = record.config.get("strategy", {}).get(main, {}).get("benchmark", "")
         name, series = f"its benchmark ({named}, before costs)", mandate.fillna(0)
     elif main == EQUAL_WEIGHT:
         return {}

@@ -109,12 +109,13 @@ def _tabulars(table: Table, columns: list[int], most_lines: float) -> Iterator[t
     """The given columns in runs of rows that each fit a page, with the lines that each takes."""
     numeric, header = table.numeric, table.header
     headings = [heading_lines(header[c], numeric[c]) for c in columns]
+    alignment = "".join("r" if numeric[c] else "l" for c in columns)
     top = [
-        rf"\begin{{tabular}}{{{''.join('r' if numeric[c] else 'l' for c in columns)}}}",
+        rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{alignment}@{{}}}}",
         r"\toprule",
         " & ".join(map(_heading, headings)) + r" \\ \midrule",
     ]
-    bottom = [r"\bottomrule", r"\end{tabular}"]
+    bottom = [r"\bottomrule", r"\end{tabular*}"]
     frame_lines = _RULES + max((sum(map(_lines, lines)) for lines in headings), default=0)
     body: list[str] = []
     lines = frame_lines

@@ -95,4 +95,4 @@ def _sections(record: Record) -> Iterator[Section]:
 
 def _title(record: Record) -> str:
     ran = f"{record.data.label or record.choices['data']}: {record.choices['model']}"
-    return f"{getattr(record, 'name', '')} ({ran})" if getattr(record, "name", "") else ran
+    return f"{record.name} ({ran})" if record.name else ran

@@ -10,7 +10,8 @@ from premia.evaluation.table import Table
 
 WRAPPED = 13.0
 """A wider cell is set as a paragraph of this width."""
-COLUMN_GAP = 0.9
+COLUMN_GAP = 0.7
+"""The least space between two columns."""
 
 # Computer Modern's widths, rounded up by class. A digit is half an em.
 _WIDTHS = {
@@ -54,6 +55,7 @@ def column_widths(table: Table) -> list[float]:
 def column_groups(table: Table, room: float) -> list[list[int]]:
     """The columns, in the fewest even groups that fit across; each repeats the leading text."""
     widths = np.array(column_widths(table))
+    room += COLUMN_GAP  # the last column needs none
     if widths.sum() <= room:
         return [list(range(len(widths)))]
     leading_text = max(1, [*table.numeric, True].index(True))

@@ -36,17 +36,15 @@ def fit_section(record: Record) -> Section:
 def _settings(record: Record) -> list[Table]:
     ran = {**record.choices, "seed": record.seed}
     # `choices` has the option that ran where the config says `auto`.
-    given = {
-        key.removesuffix(".name"): value for key, value in _flattened(getattr(record, "config", {}))
-    }
+    given = {key.removesuffix(".name"): value for key, value in _flattened(record.config)}
     frame = pd.DataFrame(
         [(key, _as_typed(value)) for key, value in ({**ran, **given} | ran).items()],
         columns=["Key", "Value"],
     )
     note = "Every setting of the run, defaults included."
     tables = [Table("settings", "Settings", frame, note, private=True)]
-    if getattr(record, "overrides", ()):
-        overrides = pd.DataFrame({"Override": list(getattr(record, "overrides", ()))})
+    if record.overrides:
+        overrides = pd.DataFrame({"Override": list(record.overrides)})
         tables.insert(0, Table("overrides", "Overrides, as typed", overrides, private=True))
     return tables
 
