@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from linearmodels import PanelOLS
 
 from premia.evaluation import calibration
-from premia.evaluation.accuracy import monthly_scores
+from premia.evaluation.accuracy import horizon_scores, monthly_scores
 from premia.evaluation.returns import Returns
 from premia.report.sections.calibration import calibration_section
 from tests.evaluation.runs import market_run
@@ -38,9 +38,44 @@ def test_the_slope_agrees_with_linearmodels():
     fit = model.fit(
         cov_type="kernel", bandwidth=LAGS, debiased=False, auto_df=False, count_effects=False
     )
-    found = calibration.slope_table(monthly_scores(forecasts)).frame.iloc[0]
+    found = calibration.slope_table(market_run(), monthly_scores(forecasts)).frame.iloc[0]
     assert found["Slope"] == pytest.approx(fit.params.forecast)
     assert found["Standard error"] == pytest.approx(fit.std_errors.forecast)
+
+
+def slow_panel(rng, months=120, assets=12):
+    """Forecasts that never change, and are each asset's true premium."""
+    dates = pd.date_range("2000-01-31", periods=months, freq="ME")
+    rows = pd.MultiIndex.from_product([dates, range(assets)], names=["date", "asset"]).to_frame(
+        False
+    )
+    forecast = np.tile(rng.normal(0, 0.01, assets), months)
+    return rows.assign(forecast=forecast, realized=forecast + rng.normal(0, 0.05, len(rows)))
+
+
+def test_a_longer_forecast_meets_the_returns_of_all_its_months():
+    rows = market_run().forecasts[["date", "asset", "forecast", "realized"]]
+    outcomes = rows.drop(columns="forecast").dropna()
+    pairs = pd.concat(
+        rows.drop(columns="realized")
+        .assign(date=rows.date + pd.offsets.MonthEnd(lag), lag=lag)
+        .merge(outcomes)
+        for lag in range(3)
+    )
+    values = pairs[["forecast", "realized"]].astype(float)
+    centred = values - values.groupby([pairs.date, pairs.lag]).transform("mean")
+    run = replace(market_run(), config={"horizon": 3})
+    found = calibration.slope_table(run, monthly_scores(run.forecasts)).frame["Slope"][0]
+    assert found == pytest.approx(sm.OLS(centred.realized, centred.forecast).fit().params.forecast)
+
+
+def test_the_slopes_error_holds_when_outcomes_overlap():
+    rng = np.random.default_rng(0)
+    fits = [
+        calibration.calibration_slope(horizon_scores(slow_panel(rng, 60), 6)) for _ in range(100)
+    ]
+    # Errors that ignored the overlap would give about the root of six.
+    assert np.std([(slope - 1) / se for slope, se in fits]) == pytest.approx(1, abs=0.25)
 
 
 @pytest.mark.parametrize(

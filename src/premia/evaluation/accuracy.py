@@ -1,11 +1,13 @@
 """How close the forecasts came, month by month."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import Floats, percentile
+from premia.core.arrays import MONTH, Floats, percentile
+from premia.core.record import Record
 from premia.evaluation.performance import ratio
 
 
@@ -30,16 +32,48 @@ def scores(forecast: Floats, realized: Floats) -> dict[str, float]:
     known = ~np.isnan(realized)
     forecast, realized = forecast[known], realized[known].astype(np.float64, copy=False)
     errors = realized - forecast
-    varies = len(forecast) and np.ptp(forecast)
-    centred = forecast - forecast.mean() if varies else np.zeros(len(forecast))
     return {
         "known": len(realized),
         "squared_error": float(errors @ errors),
         "squared_return": float(realized @ realized),
-        "forecast_spread": float(centred @ centred),
-        "comovement": float(centred @ realized),
+        **_slope_terms(forecast, realized),
         "rank_ic": rank_ic(forecast, realized),
     }
+
+
+def _slope_terms(forecast: Floats, realized: Floats) -> dict[str, float]:
+    """The sums whose ratio is the slope of returns on forecasts."""
+    varies = len(forecast) and np.ptp(forecast)
+    centred = forecast - forecast.mean() if varies else np.zeros(len(forecast))
+    return {"forecast_spread": float(centred @ centred), "comovement": float(centred @ realized)}
+
+
+def horizon_scores(forecasts: pd.DataFrame, horizon: int) -> pd.DataFrame:
+    """The slope's terms for forecasts that each stand for `horizon` months, in rows like `scores`.
+
+    A row sets one month's returns against every forecast that covers that month. Each return is
+    then in one row, so the rows do not overlap as the forecasts' outcomes do (Hodrick, 1992).
+    """
+    codes, assets = pd.factorize(forecasts["asset"])
+    standing: dict[np.datetime64, Floats] = {}  # month -> its forecast for each asset
+    rows = {}
+    months = by_month(forecasts.assign(code=codes), "forecast", "realized", "code")
+    for date, (forecast, realized, code) in months:
+        month, present = date.astype("datetime64[M]"), code.astype(int)
+        standing = {made: old for made, old in standing.items() if month - made < horizon * MONTH}
+        standing[month] = np.full(len(assets), np.nan)
+        standing[month][present] = forecast
+        totals: Counter[str] = Counter(known=int(np.isfinite(realized).sum()))
+        for old in standing.values():
+            both = np.isfinite(old[present] + realized)
+            totals.update(_slope_terms(old[present][both], realized[both]))
+        rows[date] = totals
+    return pd.DataFrame(list(rows.values()), pd.DatetimeIndex(list(rows), name="date"))
+
+
+def horizon_of(record: Record) -> int:
+    """The months over which each forecast is a mean."""
+    return int(record.config.get("horizon", 1))
 
 
 def monthly_scores(forecasts: pd.DataFrame) -> pd.DataFrame:

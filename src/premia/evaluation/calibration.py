@@ -8,7 +8,8 @@ import pandas as pd
 
 from premia.core.record import Record
 from premia.core.sharpe import ANNUAL, volatility
-from premia.evaluation.forecasts import periods, scored_months
+from premia.evaluation.accuracy import horizon_of, horizon_scores
+from premia.evaluation.forecasts import horizon_note, periods, scored_months
 from premia.evaluation.inference import FEWEST_MONTHS, newey_west_se, two_sided_p
 from premia.evaluation.performance import ratio
 from premia.evaluation.returns import Returns, label, monthly_positions
@@ -25,9 +26,19 @@ def calibration_slope(scored: pd.DataFrame) -> tuple[float, float]:
     return slope, ratio(newey_west_se(comovement - slope * spread), spread.mean())
 
 
-def slope_table(monthly: pd.DataFrame) -> Table:
-    """The calibration slope over all test months and by subperiod, from `monthly_scores`."""
-    analysis, scored = "The calibration slope", scored_months(monthly)
+def slope_terms(record: Record, monthly: pd.DataFrame) -> pd.DataFrame:
+    """The rows for `calibration_slope` at the run's horizon, given its `monthly_scores`."""
+    horizon = horizon_of(record)
+    return scored_months(monthly if horizon == 1 else horizon_scores(record.forecasts, horizon))
+
+
+def slope_table(record: Record, monthly: pd.DataFrame) -> Table:
+    """The calibration slope over all test months and by subperiod."""
+    analysis, scored, horizon = (
+        "The calibration slope",
+        slope_terms(record, monthly),
+        horizon_of(record),
+    )
     if (varied := (scored["forecast_spread"] > 0).sum()) < FEWEST_MONTHS:
         reason = f"{varied} test months have forecasts that differ, fewer than {FEWEST_MONTHS}"
         raise Unavailable(analysis, reason)
@@ -46,7 +57,9 @@ def slope_table(monthly: pd.DataFrame) -> Table:
         rows_frame(rows, "Period"),
         "The slope of returns on out-of-sample forecasts across assets, with an intercept for each "
         "month and Driscoll-Kraay errors. A rightly shrunk forecast has a slope of 1. An unshrunk "
-        "one has less, by the share of its spread that is estimation error.",
+        "one has less, by the share of its spread that is estimation error."
+        + f" Each forecast meets the returns of all its {horizon} months. Those are grouped by the "
+        "month earned, so that the errors allow for the overlap." * (horizon > 1),
         dict.fromkeys(("p (slope 0)", "p (slope 1)"), p_value),
     )
 
@@ -87,7 +100,8 @@ def portfolio_forecast_table(record: Record, returns: Returns) -> Table:
         rows_frame(rows, "Portfolio").dropna(axis="columns", how="all"),
         "Monthly means before costs, over the months with a position. A forecast's error is the "
         "mean of its monthly standard errors, as refits share most of their data and so of their "
-        "error. The return's is Newey-West. t is the gap over both errors together.",
+        "error. The return's is Newey-West. t is the gap over both errors together."
+        + horizon_note(record),
         {"Portfolio": label, "p": p_value, **dict.fromkeys(percent, ".2%")},
     )
 

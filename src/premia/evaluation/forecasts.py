@@ -5,7 +5,7 @@ import pandas as pd
 
 from premia.core.record import Record
 from premia.core.sharpe import sharpe
-from premia.evaluation.accuracy import mean_squared_error, oos_r2
+from premia.evaluation.accuracy import horizon_of, mean_squared_error, oos_r2
 from premia.evaluation.inference import FEWEST_MONTHS, diebold_mariano, newey_west_t
 from premia.evaluation.performance import ratio
 from premia.evaluation.portfolios import subperiods
@@ -33,6 +33,15 @@ def periods(months: pd.Index) -> dict[str, pd.Index]:
     """All the test months and, if they are enough, their `subperiods`."""
     enough = len(months) >= 2 * FEWEST_MONTHS
     return {"All test months": months, **(subperiods(months, "Subperiods") if enough else {})}
+
+
+def horizon_note(record: Record) -> str:
+    """A sentence for tables that judge a longer forecast by one month's return."""
+    horizon = horizon_of(record)
+    return (
+        f" Forecasts are means over {horizon} months, and are judged here on the first alone, so "
+        "no outcomes overlap."
+    ) * (horizon > 1)
 
 
 def accuracy_row(scored: pd.DataFrame) -> dict[str, float]:
@@ -74,7 +83,7 @@ def accuracy_table(record: Record, monthly: pd.DataFrame) -> Table:
         + mean * ("historical_error" in scored)
         + ". Each p is Diebold and Mariano's, two-sided. Rank IC is the mean monthly Spearman "
         "correlation of forecasts and returns, over the months in which the forecasts differ; t is "
-        "Newey-West.",
+        f"Newey-West.{horizon_note(record)}",
         FORMATS,
     )
 

@@ -6,7 +6,7 @@ import pandas as pd
 from premia.core.record import Record
 from premia.core.sharpe import sharpe, volatility
 from premia.evaluation import accuracy, intervals, performance
-from premia.evaluation.calibration import bias_statistics, calibration_slope
+from premia.evaluation.calibration import bias_statistics, calibration_slope, slope_terms
 from premia.evaluation.covariance import covariance_metrics
 from premia.evaluation.inference import newey_west_t
 from premia.evaluation.returns import EQUAL_SIZE, Returns, in_order, mostly_idle
@@ -39,7 +39,7 @@ def metrics(record: Record) -> dict[str, float]:
         "oos_r2": accuracy.oos_r2(monthly),
         "mse": accuracy.mean_squared_error(monthly),
         "rank_ic": monthly["rank_ic"].mean(),
-        "calibration_slope": calibration_slope(monthly)[0],
+        "calibration_slope": calibration_slope(slope_terms(record, monthly))[0],
         "mean_se": record.forecasts["se"].mean(),
         "validation_loss": record.validation_loss,
         "test_months": (monthly["known"] > 0).sum(),

@@ -38,7 +38,8 @@ def portfolio_verdict(record: Record, returns: Returns, main: str) -> str:
         p = np.nan if test is None else test.p_value(0, number)
         gap = round(sharpe(net), 2) - round(sharpe(rival), 2)
         side = "above" if gap > 0 else "below" if gap < 0 else "level with"
-        text += f" {'That' if number == 1 else 'It'} is {side} {name}, at {sharpe(rival):z.2f}{_significance(p)}."
+        subject = "That" if number == 1 else "It"
+        text += f" {subject} is {side} {name}, at {sharpe(rival):z.2f}{_significance(p)}."
     if not tested:
         text += f" A test of the gaps needs {FEWEST_MONTHS} months with a position."
     return text

@@ -14,7 +14,7 @@ def calibration_section(record: Record, returns: Returns, monthly: pd.DataFrame)
     """The checks that need no known truth, and so hold on real returns."""
     return gather(
         "Did the forecasts come true?",
-        lambda: _slope(calibration.slope_table(monthly)),
+        lambda: _slope(calibration.slope_table(record, monthly)),
         lambda: _portfolios(calibration.portfolio_forecast_table(record, returns)),
     )
 
