@@ -56,7 +56,11 @@ def assert_same(panel, expected, but=()):
     for field in fields(panel):
         if field.init and field.name not in ("summary", *but):
             ours, theirs = getattr(panel, field.name), getattr(expected, field.name)
-            if isinstance(ours, np.ndarray) and ours.dtype.kind == "f":
+            if isinstance(ours, dict):
+                assert ours.keys() == theirs.keys()
+                for name in ours:
+                    np.testing.assert_allclose(ours[name], theirs[name], atol=1e-12, err_msg=name)
+            elif isinstance(ours, np.ndarray) and ours.dtype.kind == "f":
                 np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-12, err_msg=field.name)
             else:
                 np.testing.assert_array_equal(ours, theirs, err_msg=field.name)

@@ -2,14 +2,23 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
-from premia.core.component import Component
+from pydantic import Field
+
+from premia.core.component import Component, Many, Settings
 from premia.core.fingerprint import reads_files
 from premia.core.panel import Panel
 
 
-class Source(Component):
+class Trust(Settings):
+    """The one key that every source has, a DataFrame too."""
+
+    trusted: Many[Annotated[str, Field(coerce_numbers_to_str=True)]] = ()
+    """Columns to use though they seem to know the future, since they were known at their dates."""
+
+
+class Source(Component, Trust):
     """Where a panel comes from: the `data` group."""
 
     group: ClassVar[str] = "data"

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from premia.core.arrays import MONTH, Floats
+from premia.core.choice import Choice
 from premia.core.component import register
 from premia.core.panel import DataSummary, Panel
 from premia.core.source import Source
@@ -30,12 +31,12 @@ class AllenaSim(Source):
     """The premium of eq. 53, not the linear one of eq. 52."""
     correlated: bool = False
     """Put three factors in the residuals."""
-    assets: int = Field(default=200, ge=2)
-    """How many assets each month has."""
-    months: int = Field(default=180, ge=2)
-    """The sample's length."""
-    characteristics: int = Field(default=180, ge=3)
-    """How many there are; only the first three matter."""
+    assets: int = Field(default=200, ge=2, le=100_000)
+    """How many assets each month has; up to 100,000."""
+    months: int = Field(default=180, ge=2, le=3000)
+    """The sample's length; up to 3,000."""
+    characteristics: int = Field(default=180, ge=3, le=5000)
+    """How many there are, up to 5,000; only the first three matter."""
 
     @classmethod
     def numbered(cls, model: int, **size: int) -> Self:
@@ -62,13 +63,14 @@ class AllenaSim(Source):
         if self.correlated:
             returns += np.einsum("tik,tk->ti", betas, rng.normal(0, VOLATILITY, (self.months, 3)))
 
+        names = tuple(f"c{number + 1}" for number in range(self.characteristics))
         return Panel(
             months=np.datetime64("2000-01") + MONTH * np.arange(self.months),
             offsets=np.arange(self.months + 1) * self.assets,
             asset=np.tile(np.arange(self.assets), self.months),
             asset_names=np.array([f"S{number:05}" for number in range(self.assets)]),
             x=x,
-            names=tuple(f"c{number + 1}" for number in range(self.characteristics)),
+            names=names,
             target=returns.ravel(),
             realized=returns.ravel().copy(),
             truth=truth.ravel(),
@@ -77,6 +79,7 @@ class AllenaSim(Source):
             macro_names=("x",),
             factors=np.zeros((self.months, 0)),
             interactions=True,  # eq. 49: z = (1, x) times c
+            choice=Choice(trusted=("ret", *names, "x")),  # drawn before their returns
             summary=DataSummary(
                 label=f"Allena's simulated Model {1 + 2 * self.nonlinear + self.correlated}"
             ),

@@ -18,13 +18,17 @@ class Features(Component):
     group: ClassVar[str] = "features"
 
     price_signals: bool | None = None
-    """Derive momentum, volatility and so on; null: only if the data has no characteristics."""
+    """Derive momentum, volatility and so on; null: only if the file has no characteristics."""
     interactions: bool = False
     """Add every characteristic x macro series."""
     winsorize: float = Field(default=0.0, ge=0, lt=0.5)
     """Clip this share of each month's training targets at both ends, such as 0.01."""
     max_return: float | None = Field(default=10.0, gt=0)
     """A larger return (10 is 1,000%) is reported and not learned from; null sets no limit."""
+    omit_extreme_returns: bool = False
+    """Take returns above `max_return` for bad prints: they, and falls that undo them, earn 0%."""
+    hold_months: int = Field(default=12, ge=0)
+    """How long a value holds in a column that is known only in some months; 0 holds none."""
 
     @abstractmethod
     def transform(self, x: Floats) -> Floats:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from premia.core.arrays import MONTH, Floats, Ints, Mask
+from premia.core.choice import Choice
 from premia.core.component import register
 from premia.core.panel import DataSummary, Panel
 from premia.core.source import Source
@@ -37,16 +38,16 @@ class Market(Source):
 
     simulated: ClassVar[bool] = True
 
-    assets: int = Field(default=500, ge=2)
-    """At most this many are listed in a month."""
-    months: int = Field(default=360, ge=2)
-    """The sample's length."""
-    characteristics: int = Field(default=20, ge=1)
-    """How many each stock has."""
-    industries: int = Field(default=10, ge=0)
-    """How many industries there are."""
-    macro: int = Field(default=2, ge=0)
-    """How many macro series there are."""
+    assets: int = Field(default=500, ge=2, le=100_000)
+    """At most this many are listed in a month; up to 100,000."""
+    months: int = Field(default=360, ge=2, le=3000)
+    """The sample's length; up to 3,000."""
+    characteristics: int = Field(default=20, ge=1, le=5000)
+    """How many each stock has; up to 5,000."""
+    industries: int = Field(default=10, ge=0, le=1000)
+    """How many industries there are; up to 1,000."""
+    macro: int = Field(default=2, ge=0, le=1000)
+    """How many macro series there are; up to 1,000."""
     nonlinear: float = Field(default=0.5, ge=0, le=10)
     """Weight of the premium's nonlinear part; 0 makes it exactly linear."""
     missing: float = Field(default=0.1, ge=0, le=0.5)
@@ -77,6 +78,7 @@ class Market(Source):
         rows: dict[str, Any] = {key: np.concatenate([m[key] for m in months]) for key in months[0]}
         industry = rows.pop("industry")
         names = (*SLOPES, *(f"c{j + 1}" for j in range(len(SLOPES), self.characteristics)))
+        macro_names = tuple(f"macro{k + 1}" for k in range(self.macro))
         return Panel(
             months=LAST_MONTH + MONTH * np.arange(1 - self.months, 1),
             offsets=np.array(offsets),
@@ -86,9 +88,10 @@ class Market(Source):
             industry=industry if self.industries else None,
             industry_names=tuple(str(k + 1) for k in range(self.industries)),
             macro=economy.macro,
-            macro_names=tuple(f"macro{k + 1}" for k in range(self.macro)),
+            macro_names=macro_names,
             factors=economy.factors,
             factor_names=tuple(FACTORS),
+            choice=Choice(trusted=("ret", *names, *macro_names)),  # drawn before their returns
             summary=DataSummary(label="Simulated market"),
             **rows,
         )

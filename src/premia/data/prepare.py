@@ -1,84 +1,111 @@
 """From a source's raw panel to the panel that models see. No step looks past a row's month."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from premia.core.arrays import MONTH, Floats, Ints, Mask
+from premia.core.arrays import Floats, Ints, Mask
+from premia.core.choice import Choice
 from premia.core.errors import ConfigError, DataError
 from premia.core.panel import Panel
+from premia.data.derived import chosen_signals, derived_values, with_signals
+from premia.data.extremes import extreme_returns, with_training_targets
 from premia.data.features import Features, standardize_on_history
-from premia.data.signals import WARM_UP, market_model, past_returns, price_signals
+from premia.data.intermittent import count_by_column, with_last_values
+from premia.data.kept import with_described_columns, with_kept_columns
+from premia.data.links import previous_rows, values_at
+from premia.data.liveness import liveness_screens
+from premia.data.signals import FROM_RETURNS, WARM_UP
 from premia.data.summary import noted
 from premia.data.threads import thread_map
 from premia.data.universe import Universe
+from premia.data.vetting import vet
 
 _CHUNK = 8192  # rows moved at a time
 
 
-def prepare(raw: Panel, features: Features, universe: Universe) -> Panel:
-    """Derive, screen and transform. To save memory, `raw.x` is overwritten."""
-    derive = not raw.names if features.price_signals is None else features.price_signals
+def prepare(
+    raw: Panel, features: Features, universe: Universe, keep: Collection[str] = ()
+) -> Panel:
+    """Vet, derive, screen and transform. To save memory, `raw.x` is overwritten.
+
+    `keep` names the columns, characteristics or signals whose raw values go to `Panel.columns`.
+    """
     if features.interactions and not raw.macro_names:
         raise ConfigError("features.interactions needs macro series. Give them with data.macro.")
+    signals = chosen_signals(raw, features.price_signals)
     x = np.require(raw.x, np.float32, ["C", "W"])
-    panel = replace(raw, x=x, interactions=features.interactions)
-    panel = _with_history(panel, derive, features.max_return or np.inf)
-    panel = _with_standardized_macro(panel)
-    if derive:
-        panel = _after_warm_up(panel)
-    panel = _screened(panel, universe)
-    return _with_training_targets(_transformed(panel, features), features)
-
-
-def _with_history(panel: Panel, derive: bool, max_return: float) -> Panel:
-    """Add what comes from past returns, before any screen hides some of them."""
-    if panel.ivol is not None and not derive:
-        return panel
-    returns = past_returns(panel)
-    returns = np.where(returns > max_return, np.nan, returns)
-    beta, ivol = market_model(panel, returns)
-    if panel.ivol is None:
-        panel = replace(panel, ivol=ivol)
-    if not derive:
-        return panel
-    signals = price_signals(panel, returns) | {"beta": beta, "idiovol": ivol}
-    if panel.market_cap is not None and not panel.names:
-        signals["market_cap"] = panel.market_cap
-    taken = {name.lower() for name in panel.names}
-    signals = {name: values for name, values in signals.items() if name not in taken}
-    columns = [panel.x, *(values[:, None] for values in signals.values())]
-    x = np.concatenate(columns, axis=1, dtype=np.float32)
-    roles = panel.summary.roles | {", ".join(signals): "price signals, derived"}
-    summary = replace(panel.summary, roles=roles)
-    return replace(panel, x=x, names=(*panel.names, *signals), summary=summary)
-
-
-def _with_standardized_macro(panel: Panel) -> Panel:
+    panel = _live(replace(raw, x=x, interactions=features.interactions), universe)
+    panel = noted(panel, notes=vet(panel, keep))
+    previous = previous_rows(panel)
+    panel = with_last_values(panel, previous, features.hold_months)
+    panel = _with_history(panel, previous, signals, features, keep)
+    start = _first_month(panel, warm_up=bool(set(signals) & set(FROM_RETURNS)))
+    macro = standardize_on_history(panel.macro)[start:]
+    panel = _after_warm_up(panel, start)
+    panel = _passing(panel, universe.screens(panel), f"the screens ({universe}). Loosen universe.*")
+    panel = _transformed(with_described_columns(panel), features)
     gaps = {"missing macro values filled with the last known": int(np.isnan(panel.macro).sum())}
-    return noted(replace(panel, macro=standardize_on_history(panel.macro)), counts=gaps)
+    panel = noted(replace(panel, macro=macro, choice=Choice()), counts=gaps)
+    return with_training_targets(panel, features)
 
 
-def _after_warm_up(panel: Panel) -> Panel:
-    if panel.n_months <= WARM_UP:
+def _live(panel: Panel, universe: Universe) -> Panel:
+    """The panel as it would be without rows that only pad it, and with `ret` in any case."""
+    previous = previous_rows(panel)
+    returns = values_at(panel.target, previous) if panel.ret is None else panel.ret
+    earning = panel.month_of_row[~np.isnan(panel.target)]
+    screens = liveness_screens(panel, returns, previous, universe.max_idle_months)
+    live = _passing(replace(panel, ret=returns), screens, "as a traded asset. Check the returns")
+    used = np.r_[np.flatnonzero(np.diff(live.offsets)), earning[:1]]
+    return live.window(int(used.min()), int(used.max()) + 1)
+
+
+def _with_history(
+    panel: Panel,
+    previous: Ints,
+    signals: Collection[str],
+    features: Features,
+    keep: Collection[str],
+) -> Panel:
+    """Add what comes from past returns, before the universe's screens hide some of them."""
+    returns = np.asarray(panel.ret)
+    extreme = extreme_returns(returns, values_at(returns, previous), features)
+    asked = {name.lower() for name in keep} - {name.lower() for name in panel.names}
+    needed = {*signals, *asked, *(["idiovol"] if panel.ivol is None else [])}
+    derived = derived_values(panel, np.where(extreme, np.nan, returns), needed)
+    if panel.ivol is None:
+        panel = replace(panel, ivol=derived["idiovol"])
+    panel = with_kept_columns(panel, keep, derived)
+    return with_signals(panel, {name: derived[name] for name in signals})
+
+
+def _first_month(panel: Panel, warm_up: bool) -> int:
+    if warm_up and panel.n_months <= WARM_UP:
         raise DataError(
             f"The history is too short: {panel.summary.label or 'the data'} has {panel.n_months} "
             f"months, and price signals alone use up {WARM_UP}. Give a longer history."
         )
-    dropped = {"rows dropped for the price signals' warm-up": int(panel.offsets[WARM_UP])}
-    return noted(panel.window(WARM_UP, panel.n_months), counts=dropped)
+    return WARM_UP if warm_up else 0
 
 
-def _screened(panel: Panel, universe: Universe) -> Panel:
+def _after_warm_up(panel: Panel, start: int) -> Panel:
+    dropped = {"rows dropped for the price signals' warm-up": int(panel.offsets[start])}
+    return noted(panel.window(start, panel.n_months), counts=dropped)
+
+
+def _passing(panel: Panel, screens: Iterable[tuple[str, Mask]], what: str) -> Panel:
+    """The rows that pass every screen, with a count of those that each one drops."""
     kept = np.ones(panel.n_rows, bool)
-    for reason, passing in universe.screens(panel):
+    for reason, passing in screens:
         panel = noted(panel, counts={f"rows dropped, {reason}": int((kept & ~passing).sum())})
         kept &= passing
+    if not kept.any():
+        raise DataError(f"No row passes {what}.")
     if kept.all():
         return panel
-    if not kept.any():
-        raise DataError(f"No row passes the screens ({universe}). Loosen universe.*.")
     screened = replace(panel, x=panel.x[:, :0]).keep(kept)
     return replace(screened, x=_compacted(panel.x, kept))
 
@@ -96,7 +123,7 @@ def _transformed(panel: Panel, features: Features) -> Panel:
     def transform(bounds: tuple[int, int]) -> Ints:
         x = panel.x[slice(*bounds)]
         np.copyto(x, np.nan, where=np.isinf(x))
-        missing: Ints = np.isnan(x).view(np.uint8).sum(axis=0, dtype=np.uint32)
+        missing = count_by_column(np.isnan(x))
         if x.size:
             result = features.transform(x)
             if np.shape(result) != x.shape or not np.isfinite(result).all():
@@ -110,34 +137,3 @@ def _transformed(panel: Panel, features: Features) -> Panel:
     shares = dict(zip(panel.names, (missing / max(panel.n_rows, 1)).tolist(), strict=True))
     panel = replace(panel, summary=replace(panel.summary, missing=shares))
     return noted(panel, counts={"missing characteristic values filled": int(missing.sum())})
-
-
-def _with_training_targets(panel: Panel, features: Features) -> Panel:
-    """Keep returns as earned in `realized`; only what models learn from is ever altered."""
-    realized = panel.target if panel.realized is None else panel.realized
-    extreme = panel.target > (features.max_return or np.inf)
-    target = np.where(extreme, np.nan, panel.target)
-    clipped = 0
-    for start, stop in pairwise(panel.offsets) if features.winsorize else ():
-        month = target[start:stop]
-        if not np.isnan(month).all():
-            low, high = np.nanquantile(month, [features.winsorize, 1 - features.winsorize])
-            clipped += int(((month < low) | (month > high)).sum())
-            month.clip(low, high, out=month)
-    counts = {
-        "rows with no return in the next month": int(np.isnan(realized[: panel.offsets[-2]]).sum()),
-        "extreme returns left out of training": int(extreme.sum()),
-        "training targets winsorised": clipped,
-    }
-    notes = [_extreme_note(panel, extreme, features)] if extreme.any() else []
-    return noted(replace(panel, target=target, realized=realized), counts=counts, notes=notes)
-
-
-def _extreme_note(panel: Panel, extreme: Mask, features: Features) -> str:
-    row = np.nanargmax(panel.target)
-    return (
-        f"Extreme returns: {extreme.sum()} above {features.max_return:,.0%} (features.max_return), "
-        f"the largest {panel.target[row]:,.0f}x for asset {panel.asset_names[panel.asset[row]]} in "
-        f"{panel.months[panel.month_of_row[row]] + MONTH}. Models do not learn from them, but "
-        "portfolio returns and scores count them in full. If they are errors, mend the file."
-    )

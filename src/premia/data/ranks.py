@@ -5,6 +5,7 @@ import numpy as np
 from premia.core.arrays import Floats, Ints
 
 _BLOCK = 2**16  # values ranked together: few calls, yet within the processor's cache
+_GROUPS = 48  # ranked side by side, padded to the largest of them
 _HALF = 32  # bits in each half of a sort key
 
 
@@ -20,11 +21,26 @@ def scaled_ranks(x: Floats) -> Floats:
     return columns.T
 
 
+def ranks_by_group(x: Floats, offsets: Ints) -> Floats:
+    """`scaled_ranks` of each group of rows, `offsets[i]:offsets[i + 1]`; quick for small groups."""
+    ranks = np.empty(x.shape, np.float32)
+    for first in range(0, len(offsets) - 1, _GROUPS):
+        bounds = offsets[first : first + _GROUPS + 1]
+        rows, sizes = slice(bounds[0], bounds[-1]), np.diff(bounds)
+        group = np.repeat(np.arange(len(sizes)), sizes)
+        place = np.arange(bounds[0], bounds[-1]) - bounds[group]
+        side_by_side = np.full((sizes.max(), len(sizes), x.shape[1]), np.nan, np.float32)
+        side_by_side[place, group] = x[rows]
+        ranked = scaled_ranks(side_by_side.reshape(sizes.max(), len(sizes) * x.shape[1]))
+        ranks[rows] = ranked.reshape(side_by_side.shape)[place, group]
+    return ranks
+
+
 def _rank_rows(block: Floats) -> None:
     """Overwrite each row with its scaled ranks."""
     places = _sorted_places(block)
     ordered = block.take(places)
-    known = np.array([row.searchsorted(np.float32("nan")) for row in ordered], np.float32)[:, None]
+    known = (~np.isnan(block)).sum(axis=1, dtype=np.int32, keepdims=True).astype(np.float32)
 
     # Whole numbers until the last step, so that ties are averaged without rounding.
     doubled_ranks = np.arange(1, 2 * block.shape[1], 2, dtype=np.float32)  # 2 rank - 1

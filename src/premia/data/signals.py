@@ -1,7 +1,7 @@
 """Characteristics derived from each asset's own past excess returns, by calendar month."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +9,13 @@ import numpy as np
 from premia.core.arrays import Floats, Ints
 from premia.core.panel import Panel
 
-WARM_UP = 12  # months dropped from the start of a panel whose signals are derived
+WARM_UP = 12
+"""The months dropped from the start of a panel whose signals are derived."""
+
 _MEMORY = 36
 _LEAST_MONTHS = 12  # for a market model
+_WORST_RETURN = -0.9999  # keeps the logarithm of a total loss finite
+_ROUNDING = 1e-12  # a sum of squares below this is rounding error
 
 
 def _mean(window: Floats) -> Floats:
@@ -23,7 +27,7 @@ def _mean(window: Floats) -> Floats:
 
 def _compounded(window: Floats) -> Floats:
     """A missing month is taken to have grown like the others."""
-    return np.expm1(len(window) * _mean(np.log1p(np.maximum(window, -0.9999))))
+    return np.expm1(len(window) * _mean(np.log1p(np.maximum(window, _WORST_RETURN))))
 
 
 def _volatility(window: Floats) -> Floats:
@@ -52,31 +56,35 @@ _SIGNALS: dict[str, Callable[[Floats], Floats]] = {
     "season": lambda r: _same_calendar_month(r[11::12]),
 }
 
+FROM_RETURNS = (*_SIGNALS, "beta", "idiovol")
+"""The signals that monthly returns give."""
 
-def past_returns(panel: Panel) -> Floats:
-    """The return of the month that ends at each row's date: `ret`, else last month's target."""
-    if panel.ret is not None:
-        return panel.ret
-    returns = np.empty(panel.n_rows)
-    latest = np.full(len(panel.asset_names), np.nan)
-    for start, stop in pairwise(panel.offsets):
-        returns[start:stop] = latest[panel.asset[start:stop]]
-        latest.fill(np.nan)
-        latest[panel.asset[start:stop]] = panel.target[start:stop]
-    return returns
+FROM_DAILY_ROWS = {
+    **{"beta": "daily_beta", "idiovol": "daily_ivol", "maxret": "daily_maxret"},
+    **{"ill": "illiquidity", "dolvol": "dollar_volume"},
+}
+"""Signals that are a column of `Panel.columns`, where there is one. It replaces a monthly one."""
+
+DERIVED = (*FROM_RETURNS, "ill", "dolvol", "market_cap")
+"""Every signal that can be derived. `data.characteristics` and `data.exclude` take these names."""
 
 
-def price_signals(panel: Panel, returns: Floats) -> dict[str, Floats]:
-    """Momentum, reversal, volatility and seasonality for each row; NaN on too short a history."""
-    signals = {name: np.empty(panel.n_rows, np.float32) for name in _SIGNALS}
+def price_signals(panel: Panel, returns: Floats, names: Collection[str]) -> dict[str, Floats]:
+    """The named ones of momentum, reversal, volatility and seasonality; NaN on a short history.
+
+    `returns` are those of the month that ends at each row's date.
+    """
+    signals = {name: np.empty(panel.n_rows, np.float32) for name in _SIGNALS if name in names}
+    if not signals:
+        return {}
     ring = np.full((_MEMORY, len(panel.asset_names)), np.nan)
     for month, (start, stop) in enumerate(pairwise(panel.offsets)):
         assets = panel.asset[start:stop]
         ring[month % _MEMORY] = np.nan
         ring[month % _MEMORY, assets] = returns[start:stop]
         history = ring.take(assets, axis=1)[(month - np.arange(_MEMORY)) % _MEMORY]
-        for name, signal in _SIGNALS.items():
-            signals[name][start:stop] = signal(history)
+        for name, values in signals.items():
+            values[start:stop] = _SIGNALS[name](history)
     return dict(signals)
 
 
@@ -117,7 +125,7 @@ def _regress(
     """The slope and residual standard deviation of r on m, from their sums."""
     n = np.where(n >= _LEAST_MONTHS, n, np.nan)
     variation, covariation = mm - m * m / n, rm - r * m / n
-    beta = covariation / np.where(variation > 1e-12, variation, np.nan)
+    beta = covariation / np.where(variation > _ROUNDING, variation, np.nan)
     residual = rr - r * r / n - beta * covariation
     # A stale price leaves only rounding error, which is no estimate of risk.
-    return beta, np.sqrt(np.where(residual > 1e-12, residual, np.nan) / (n - 2))
+    return beta, np.sqrt(np.where(residual > _ROUNDING, residual, np.nan) / (n - 2))

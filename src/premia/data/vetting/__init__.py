@@ -1,0 +1,122 @@
+"""Stopping a run whose predictors know the future, judged by their values and not their names."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
+
+from premia.core.errors import DataError
+from premia.core.panel import Panel
+from premia.data.links import values_at
+from premia.data.vetting.agreement import Agreement
+from premia.data.vetting.anchors import anchors
+from premia.data.vetting.copies import copies_of_the_target, next_values
+from premia.data.vetting.foresight import doubts, foresight
+from premia.data.vetting.sample import Finding, Sample, characteristic_sample, macro_sample
+from premia.data.vetting.together import rebuilt_target
+
+_OVERLAP = 0.35  # two-month returns have an autocorrelation of 0.5; smoothed real ones stay below
+_BLOCK = 200  # columns judged at a time, which bounds the memory
+
+
+def vet(panel: Panel, keep: Collection[str] = ()) -> list[str]:
+    """Raise a `DataError` that names every column which looks ahead; else give notes on doubts.
+
+    `panel` is raw and has `ret`. The columns in `keep` are vetted as its characteristics are.
+    """
+    trusted = {name.lower() for name in panel.choice.trusted}
+    others = {name: panel.columns[name] for name in keep if name in panel.columns}
+    others = {name: values for name, values in others.items() if name not in panel.names}
+    names = (_target_name(panel), *panel.names, *others, *panel.macro_names)
+    unvetted = [name for name in names if name.lower() in trusted]
+    notes = [f"Not screened for look-ahead (data.trusted): {', '.join(unvetted)}."]
+    notes = notes if unvetted and panel.truth is None else []
+    if len(unvetted) == len(names):
+        return notes
+    sample = characteristic_sample(panel, others)
+    if _target_name(panel).lower() not in trusted:
+        _refuse_long_target(sample, _target_name(panel))
+    in_rows, in_macro = (_findings(part, trusted) for part in (sample, macro_sample(panel)))
+    if in_rows or in_macro:
+        raise DataError(_message(panel, in_rows, in_macro))
+    return notes + [
+        f"Possible look-ahead: {doubt.columns[0]} {doubt.reason}, far more than real "
+        "characteristics have. Check that it was known at its date."
+        for doubt in doubts(sample)
+        if doubt.columns[0] not in unvetted
+    ]
+
+
+def _findings(sample: Sample, trusted: Collection[str]) -> list[Finding]:
+    """One finding for each column, so that leaving them all out ends the matter."""
+    cleared = [name for name in sample.names if name.lower() not in trusted]
+    if not cleared or np.isnan(sample.target).all():
+        return []
+    findings: list[Finding] = []
+    for finding in _alone(sample):
+        if finding.columns[0] in cleared:
+            cleared.remove(finding.columns[0])
+            findings.append(finding)
+    while cleared and (joint := rebuilt_target(sample.only(cleared))):
+        cleared = [name for name in cleared if name not in joint.columns]
+        findings.append(joint)
+    return findings
+
+
+def _alone(sample: Sample) -> Iterator[Finding]:
+    """The most telling reasons come first."""
+    yield from next_values(sample)
+    yield from copies_of_the_target(sample)
+    yield from anchors(sample)
+    for start in range(0, len(sample.names), _BLOCK):
+        yield from foresight(sample.only(sample.names[start : start + _BLOCK]))
+
+
+def _refuse_long_target(sample: Sample, name: str) -> None:
+    """Returns over h months that start a month apart share h - 1 of them."""
+    ranks = sample.less_asset_means(sample.ranks(sample.target[:, None]))
+    agreement = Agreement.of(ranks, values_at(ranks, sample.later(1)), sample.offsets)
+    correlation = agreement.correlation.item()
+    if correlation > 0 and agreement.beyond(_OVERLAP).any():
+        raise DataError(
+            f"The return in {name} seems to span several months: each asset's has a rank "
+            f"correlation of {correlation:.2f} with its next, as overlapping returns do. Give one "
+            "month's return (data.columns.ret or data.columns.next_ret), and set horizon to the "
+            f"months to forecast, such as horizon=12. If they are smoothed monthly returns, set "
+            f"data.trusted={_listed([name])}."
+        )
+
+
+def _target_name(panel: Panel) -> str:
+    """The file's name for the column that the target comes from."""
+    for role in ("return of the month after", "return of the date's month"):
+        for name, roles in panel.summary.roles.items():
+            if roles.startswith(role):
+                return name
+    return "ret"
+
+
+def _message(panel: Panel, in_rows: list[Finding], in_macro: list[Finding]) -> str:
+    lines = [f"{panel.summary.label or 'The data'} has predictors that know the future:"]
+    lines += [f"  {' and '.join(f.columns)} {f.reason}." for f in in_rows]
+    lines += [f"  The macro series {' and '.join(f.columns)} {f.reason}." for f in in_macro]
+    columns = [
+        name for f in in_rows for name in f.columns if name in (*panel.names, *panel.columns)
+    ]
+    series = [name for finding in in_macro for name in finding.columns]
+    if columns:
+        remedy = f"data.exclude={_listed([*panel.choice.exclude, *columns])}"
+        if panel.choice.characteristics is not None:
+            remedy = "data.characteristics"
+        if set(panel.names) <= set(columns):
+            remedy += " features.price_signals=true"
+        lines.append(f"Date each value by when it was known, or leave them out with {remedy}")
+    if series:
+        lines.append("Delay macro series with data.macro_lag, or take those named out of the file.")
+    trusted = _listed([*panel.choice.trusted, *columns, *series])
+    lines.append(f"If they truly were known at their dates, set data.trusted={trusted}")
+    return "\n".join(lines)
+
+
+def _listed(names: Iterable[str]) -> str:
+    """As a list on the command line."""
+    return f"[{','.join(name if name.isidentifier() else repr(name) for name in names)}]"
