@@ -1,135 +1,115 @@
-"""The built-in trackers: Weights & Biases, and none."""
+"""The built-in trackers, and how a job reports to any tracker."""
 
+import logging
 import os
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-import pandas as pd
-from hydra.core.utils import env_override
+from pydantic import NonNegativeFloat
 
 from premia.core.component import Many, register
-from premia.core.record import Record
-from premia.core.tracker import Job, Tracker
+from premia.core.errors import PremiaError
+from premia.core.events import Event, listening
+from premia.core.tracker import Job, Tracker, Watcher
 
-if TYPE_CHECKING:
-    from wandb import Run
-
-YEAR, EPOCH = "monthly/year", "training/epochs"  # the x axes
-# By default W&B records the host, the user, the git remote, paths, packages and console output,
-# and its system monitor may ask a cloud metadata address where it runs.
-PRIVATE = {
-    "console": "off",
-    "disable_code": True,
-    "disable_git": True,
-    "host": "premia",
-    "program": "premia",
-    "save_code": False,
-    "username": "premia",
-    "x_disable_machine_info": True,
-    "x_disable_meta": True,
-    "x_disable_stats": True,
-    "x_save_requirements": False,
-}
+log = logging.getLogger(__name__)
 
 
 @register("none")
 class NoTracker(Tracker):
+    """The run folder alone."""
+
     def log(self, job: Job, workspace: Path) -> None:
-        """The run folder is the only record."""
+        """There is nothing to do."""
+
+    def watch(self, job: Job, workspace: Path) -> Watcher:
+        """An earlier run's mirror stays, as it may not be uploaded yet."""
+        return _Idle(self, workspace)
+
+
+class _Idle(Watcher):
+    def finish(self, job: Job) -> None:
+        pass
 
 
 @register("wandb")
 class WeightsAndBiases(Tracker):
-    mode: Literal["offline", "online"] = "offline"
-    project: str = "premia"
+    """One Weights & Biases run a job, logged as it goes. See docs/tracking.md."""
+
+    mode: Literal["offline", "online"] | None = None
+    """null: as WANDB_MODE says; else online under `wandb agent`, and offline otherwise."""
+    project: str | None = None
+    """null: as WANDB_PROJECT says, or premia."""
     entity: str | None = None
+    """A team. null: as WANDB_ENTITY says, or the account's default."""
     tags: Many[str] = ()
+    """Beside those of WANDB_TAGS."""
     stock_level: bool = False
+    """Also send the forecasts, the weights and the report's rows on single stocks."""
+    wait: NonNegativeFloat = 6.0
+    """Seconds that a finished job waits for its upload, which then goes on in the background."""
 
     def log(self, job: Job, workspace: Path) -> None:
-        stop_error_reports()
-        import wandb
+        """Mirror the results of a job that was not watched."""
+        self.watch(job, workspace).finish(job)
 
-        workspace.mkdir()
-        settings = wandb.Settings.model_validate({**PRIVATE, "silent": True, "symlink": False})
-        # Files that await upload stay with the run instead of piling up in the home folder.
-        with env_override({"WANDB_DATA_DIR": str(workspace)}):
-            run = wandb.init(
-                entity=self.entity,
-                project=self.project,
-                dir=workspace,
-                name=job.name,
-                group=job.sweep,
-                tags=[*self.tags, *(["simulated"] if job.record and job.record.simulated else [])],
-                config=job.config,
-                mode=self.mode,
-                reinit="create_new",
-                settings=settings,
-            )
-            with run:
-                self._fill(run, job)
-                run.finish(exit_code=int(job.failed))
+    def watch(self, job: Job, workspace: Path) -> Watcher:
+        """Open the job's run."""
+        from premia.app.mirror.watcher import WandbWatcher
 
-    def _fill(self, run: "Run", job: Job) -> None:
-        import wandb
-
-        if job.record is not None:
-            run.define_metric("monthly/*", step_metric=YEAR, summary="none")
-            run.define_metric("training/*", step_metric=EPOCH, summary="none")
-            for row in (*_rows(monthly_series(job.record)), *_rows(training_series(job.record))):
-                run.log(row)
-        longest = max(map(len, job.tables.values()), default=0)
-        wandb.Table.MAX_ROWS = max(wandb.Table.MAX_ROWS, longest)  # or it cuts them silently
-        tables = {
-            f"tables/{name}": wandb.Table(dataframe=frame, allow_mixed_types=True)
-            for name, frame in job.tables.items()
-        }
-        pages = {f"figures/{name}": svg for name, svg in job.figures.items()}
-        if job.page is not None:
-            full = job.folder / "report.html"
-            pages["report"] = full.read_text(encoding="utf-8") if self.stock_level else job.page
-        run.log(tables | {key: wandb.Html(html, inject=False) for key, html in pages.items()})
-        run.summary.update(job.metrics)
-        if self.stock_level and job.record is not None:
-            artifact = wandb.Artifact(f"stocks-{run.id}", type="dataset")
-            for name in ("forecasts.parquet", "weights.parquet"):
-                artifact.add_file(str(job.folder / name))
-            run.log_artifact(artifact)
+        if os.environ.get("WANDB_MODE") == "disabled":
+            return NoTracker().watch(job, workspace)
+        return WandbWatcher(self, job, workspace)
 
 
-def stop_error_reports() -> None:
-    """W&B reads this when it is imported."""
-    os.environ["WANDB_ERROR_REPORTING"] = "false"
+class Tracked:
+    """A tracker's hold on one job. Its faults are warnings, and each is given once."""
+
+    def __init__(self, tracker: Tracker, job: Job, workspace: Path) -> None:
+        self._name, self._deaf = tracker.name, False
+        self._turn = threading.Lock()  # events come from any thread
+        self._watcher: Watcher | None = None
+        try:
+            self._watcher = tracker.watch(job, workspace)
+        except Exception as error:
+            self._warn(error)
+
+    def hear(self, event: Event) -> None:
+        """Pass on an event."""
+        if self._watcher is None or self._deaf:
+            return
+        try:
+            with self._turn:
+                self._watcher.hear(event)
+        except Exception as error:
+            self._deaf = True
+            self._warn(error)
+
+    def finish(self, job: Job) -> None:
+        """Pass on the ended job. Only the first call counts."""
+        watcher, self._watcher = self._watcher, None
+        if watcher is None:
+            return
+        try:
+            watcher.finish(job)
+        except Exception as error:
+            self._warn(error)
+
+    def _warn(self, error: Exception) -> None:
+        reason = error if isinstance(error, PremiaError) else repr(error)
+        log.warning("tracker=%s failed; the run folder stands. %s", self._name, reason)
 
 
-def monthly_series(record: Record) -> pd.DataFrame:
-    """Each portfolio's returns when earned, and the forecasts' aggregates when made."""
-    wide = record.returns.pivot(index="date", columns="portfolio")
-    series = {
-        f"monthly/{portfolio}/{name}": frame[portfolio]
-        for name, frame in {
-            "ret": wide["ret"],
-            "turnover": wide["turnover"],
-            "cumulative": wide["ret"].cumsum(),
-            "cumulative_net": wide["net"].cumsum(),
-        }.items()
-        for portfolio in frame
-    }
-    means = record.forecasts.groupby("date")[["forecast", "se"]].mean()
-    series |= {f"monthly/mean_{name}": means[name] for name in means}
-    table = pd.DataFrame(series).sort_index()
-    dates = pd.DatetimeIndex(table.index)
-    return table.assign(**{YEAR: dates.year + dates.month / 12})
-
-
-def training_series(record: Record) -> pd.DataFrame:
-    """The refits' training curves, end to end."""
-    curves = record.diagnostics["curves"]
-    table = curves.pivot(index=["fit_date", "epoch"], columns="curve", values="value")
-    return table.add_prefix("training/").assign(**{EPOCH: range(len(table))})
-
-
-def _rows(table: pd.DataFrame) -> Iterator[dict[str, float]]:
-    for row in table.to_dict("records"):
-        yield {str(key): value for key, value in row.items() if pd.notna(value)}
+@contextmanager
+def tracking(tracker: Tracker, job: Job, workspace: Path) -> Iterator[Tracked]:
+    """The tracker hears the block's events. A job that leaves without `finish` has failed."""
+    tracked = Tracked(tracker, job, workspace)
+    try:
+        with listening(tracked.hear):
+            yield tracked
+    finally:
+        tracked.finish(replace(job, failed=True))
