@@ -54,7 +54,7 @@ def by_row(panel, values):
 
 def assert_same(panel, expected, but=()):
     for field in fields(panel):
-        if field.init and field.name not in ("summary", *but):
+        if field.init and field.name not in ("summary", "choice", "columns", *but):
             ours, theirs = getattr(panel, field.name), getattr(expected, field.name)
             if isinstance(ours, dict):
                 assert ours.keys() == theirs.keys()

@@ -11,6 +11,7 @@ import pytest
 
 from premia.core.errors import DataError
 from premia.data.french import French, Portfolios
+from premia.data.options import Sample
 from premia.data.reading.french import sic_industries
 from premia.data.reading.series import read_factors, read_macro
 from premia.data.summary import Ledger
@@ -69,6 +70,15 @@ def test_portfolios_and_their_sizes_at_the_end_of_the_month(industries):
     assert French(**industries, weighting="equal").load(0).target[0] == pytest.approx(0.048)
 
 
+def test_only_the_finest_of_overlapping_sorts_is_traded(industries):
+    rows = "".join(f"\n20000{month},1,2,3,4,5,6,7,8,9" for month in (1, 2))
+    header = ",<= 0,Lo 30,Med 40,Hi 30,Lo 20,Qnt 2,Qnt 3,Qnt 4,Hi 20"
+    text = f"The firm\u2019s profits.\n\n  Value Weight Returns -- Monthly\n{header}{rows}"
+    industries["path"].write_bytes(text.encode("cp1252"))
+    panel = French(**industries).load(0)
+    assert panel.asset_names.tolist() == ["Hi 20", "Lo 20", "Qnt 2", "Qnt 3", "Qnt 4"]
+
+
 def test_a_download_is_fetched_once(industries, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     for name, content in (("Two", INDUSTRIES), ("F-F_Research_Data_Factors", FACTORS)):
@@ -119,7 +129,7 @@ def test_the_shipped_portfolios_are_total_returns_like_the_library():
     ],
 )
 def test_factor_files(file, first, last, values):
-    factors = read_factors([SHARED / "french" / file], None, Ledger())
+    factors = read_factors(Sample(factors=SHARED / "french" / file), Ledger())
     months = np.arange(np.datetime64(first), np.datetime64(last) + 1)
     assert {len(series) for series in factors.series.values()} == {len(months)}
     assert 100 * factors.at(list(values), months)[0] == pytest.approx(list(values.values()))
@@ -150,7 +160,7 @@ def test_industry_files(file, count, agriculture):
 @pytest.mark.filterwarnings("ignore:Cannot parse header or footer")
 def test_welch_goyal(file):
     path = SHARED / "welch_goyal" / file
-    macro = read_macro([path], 0, Ledger())
+    macro = read_macro(Sample(macro=path), Ledger())
     if path.suffix == ".csv":
         raw = pd.read_csv(path, thousands=",")
     else:

@@ -5,10 +5,12 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyreadstat
 import pytest
 
 from premia.data.frame import panel_from_frame
-from premia.data.reading import table, text
+from premia.data.tables import table, text
 from tests.data.samples import assert_same, by_row, clean_frame, factor_frame, load, write
 
 CLEAN = clean_frame()
@@ -64,6 +66,31 @@ TEXTS = {
     "old Mac line ends": CSV.replace("\n", "\r"),
     "spaces after commas": CSV.replace(",", ", "),
     "trailing commas": CSV.replace("\n", ",\n"),
+    "descriptions": with_rows(CSV, 1, "Month end,Identifier,Return,Size,Book to market"),
+    "units": with_rows(CSV, 1, ",,decimal,USD m,"),
+    "groups": "Keys,,Data,,\n" + CSV,
+    "total and remark": CSV + "Total,,1.5,,\n\nSource: made up\n",
+    "currency": CLEAN.assign(market_cap=CLEAN["market_cap"].map("${:,}".format)).to_csv(
+        index=False
+    ),
+    "brackets": CLEAN.assign(ret=CLEAN["ret"].map(lambda r: f"({-r})" if r < 0 else r)).to_csv(
+        index=False
+    ),
+    "error cells": CLEAN.to_csv(index=False, na_rep="#N/A N/A"),
+    "code for missing": CLEAN.to_csv(index=False, na_rep="-99.99"),
+    "stray quote": CLEAN.assign(name="x").to_csv(index=False).replace(",x", ',5" disk', 1),
+    **{form: dated(form) for form in ("01/%m/%Y", "%m/01/%Y", "%b-%y", "%m/%d/%y")},
+    "local midnight in UTC": CLEAN.assign(
+        date=(CLEAN["date"] - pd.offsets.MonthBegin()).dt.tz_localize("CET").dt.tz_convert("UTC")
+    ).to_csv(index=False),
+    "Stata's months": CLEAN.assign(date=480 + CLEAN.index // 12).to_csv(index=False),
+    "Excel's days": CLEAN.assign(date=(CLEAN["date"] - pd.Timestamp("1899-12-30")).dt.days).to_csv(
+        index=False
+    ),
+    "year and month": CLEAN.assign(year=CLEAN["date"].dt.year, month=CLEAN["date"].dt.month)
+    .drop(columns="date")
+    .to_csv(index=False),
+    "date under another name": CSV.replace("date,", "Datum,"),
 }
 
 
@@ -85,6 +112,13 @@ def workbook(frame, path):
         frame.to_excel(book, sheet_name="Panel", startrow=2, startcol=1, index=False)
 
 
+def file_for_each_asset(frame, folder):
+    folder.mkdir()
+    (folder / "README.txt").write_text("Made up.")
+    for asset, rows in frame.groupby("asset"):
+        rows.drop(columns="asset").to_csv(folder / f"{asset}.csv", index=False)
+
+
 WRITERS = {
     "a.zip": zipped,
     "a.csv.gz": lambda frame, path: path.write_bytes(gzip.compress(CSV.encode())),
@@ -99,6 +133,14 @@ WRITERS = {
     ),
     "a.dta": lambda frame, path: frame.to_stata(path, convert_dates={"date": "tm"}),
     "a.xlsx": workbook,
+    "a.feather": lambda frame, path: frame.to_feather(path),
+    "a.sav": lambda frame, path: pyreadstat.write_sav(frame, path),
+    "a.xpt": lambda frame, path: pyreadstat.write_xport(frame, path),
+    "years": lambda f, path: f.assign(year=f["date"].dt.year).to_parquet(
+        path, partition_cols=["year"]
+    ),
+    "partitions": lambda frame, path: frame.to_parquet(path, partition_cols=["asset"]),
+    "files": file_for_each_asset,
 }
 
 
@@ -116,7 +158,7 @@ def test_the_clean_panel_holds_the_file(expected):
 
 
 def test_batches_join_up(expected, tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 500)
     monkeypatch.setattr(table, "BATCH_ROWS", 7)
     frame = SHUFFLED.assign(name="two\nlines")
     (tmp_path / "a.csv").write_text(frame.to_csv(index=False) + "  \n")
@@ -124,9 +166,55 @@ def test_batches_join_up(expected, tmp_path, monkeypatch):
     assert_same(panel_from_frame(frame, returns="excess"), expected)
 
 
-def test_another_encoding(expected, tmp_path):
-    CLEAN.assign(name="Société").to_csv(tmp_path / "a.txt", sep="\t", encoding="utf-16")
-    assert_same(load(tmp_path / "a.txt", encoding="UTF-16"), expected)
+@pytest.mark.parametrize(
+    ("encoding", "name", "stated"),
+    [
+        *((encoding, "liquidité", None) for encoding in ("utf-16", "utf-16-le", "cp1252")),
+        ("gbk", "账面市值比", None),
+        ("cp1250", "płynność", "cp1250"),
+        ("utf-8", "płynność", "cp1250"),  # the setting is for another of the run's files
+    ],
+)
+def test_encodings(encoding, name, stated, expected, tmp_path):
+    CLEAN.rename(columns={"bm": name}).to_csv(tmp_path / "a.txt", sep="\t", encoding=encoding)
+    macro = factor_frame().rename(columns={"mktrf": name})
+    macro.to_csv(tmp_path / "macro.csv", index=False, encoding=encoding)
+    panel = load(tmp_path / "a.txt", encoding=stated, macro=tmp_path / "macro.csv")
+    assert panel.names[1] == panel.macro_names[0] == name
+    assert_same(panel, expected, but=["names", "macro", "macro_names"])
+
+
+def test_frames_of_polars(expected):
+    factors = factor_frame()
+    with_factors = panel_from_frame(CLEAN, factors=factors)
+    frame = pl.from_pandas(SHUFFLED)
+    assert_same(panel_from_frame(frame, factors=pl.from_pandas(factors)), with_factors)
+    assert_same(panel_from_frame(frame.lazy(), returns="excess"), expected)
+
+
+def test_pandas_kinds_of_column():
+    values = np.random.default_rng(0).normal(size=len(CLEAN))
+    frame = CLEAN.assign(
+        binned=pd.qcut(values, 4),
+        graded=pd.qcut(values, 2, labels=["low", "high"]),
+        sparse=pd.arrays.SparseArray(values.clip(0), fill_value=0),
+        mixed=[str(v) if v > 0 else v for v in values],
+        sector=values,
+    )
+    panel = panel_from_frame(frame, returns="excess")
+    assert (panel.names[2:], panel.industry) == (tuple(frame.columns[5:]), None)
+    quartile = pd.qcut(values, 4, labels=False)
+    expected = np.column_stack([quartile, quartile // 2, values.clip(0), values, values])
+    np.testing.assert_allclose(panel.x[:, 2:], expected, rtol=1e-6)
+
+
+def test_stata_labels_name_categories_and_leave_numbers(tmp_path):
+    frame = CLEAN.assign(rating=1 + CLEAN.index % 5, exchange=1 + CLEAN.index % 2)
+    labels = {"rating": {1: "best"}, "exchange": {1: "AMEX", 2: "NYSE"}}
+    frame.to_stata(tmp_path / "a.dta", value_labels=labels, write_index=False)
+    panel = load(tmp_path / "a.dta")
+    np.testing.assert_array_equal(panel.x[:, 2], frame["rating"])
+    np.testing.assert_array_equal(panel.nyse, frame["exchange"] == 2)
 
 
 def test_identifiers_stay_as_written(tmp_path):
@@ -179,7 +267,7 @@ def test_next_ret_is_the_target_and_factors_belong_to_its_month():
 def test_only_characteristics_become_predictors():
     rng = np.random.default_rng(0)
     predictors = ["mom12m", "ret_12_1", "ret_1_0", "retvol", "maxret", "x", "age", "ret_lag1"]
-    others = ["retx", "ret_excess", "dlret", "ret_exc_lead1m", "fwd_ret_12m", "next_month_return"]
+    others = ["retx", "ret_tot", "dlret", "ret_exc_lead1m", "fwd_ret_12m", "next_month_return"]
     others += ["f_ret", "ret_t+1", "permno", "gvkey", "siccd", "shrcd", "year", "fyear", "Quarter"]
     frame = CLEAN.assign(**{name: rng.normal(size=len(CLEAN)) for name in predictors + others})
     frame = frame.assign(

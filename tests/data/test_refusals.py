@@ -14,10 +14,11 @@ from premia.data.frame import panel_from_frame
 from tests.data.samples import assert_same, clean_frame, factor_frame, load
 
 CLEAN = clean_frame()
-TARGET = CLEAN.groupby("asset")["ret"].shift(-1)
 NOISE = np.random.default_rng(1).normal(0, 0.08, len(CLEAN))
-DAILY = CLEAN.assign(date=pd.date_range("2000-01-03", periods=18).repeat(12))
-AMBIGUOUS = CLEAN.assign(date=CLEAN["date"].dt.strftime("01/%m/%Y"))
+DAILY = CLEAN.assign(date=pd.date_range("2000-01-20", periods=18).repeat(12), ret=NOISE / 5)
+# These counts are months of the 1940s to Excel, and of the 2000s to Stata and SAS.
+AMBIGUOUS = CLEAN.assign(date=(CLEAN["date"] - pd.Timestamp("1960-01-16")).dt.days + 12)
+BONDS = CLEAN.assign(ret=0.3 + 4 * CLEAN["ret"])
 
 
 def with_cell(column, value):
@@ -28,22 +29,33 @@ def with_cell(column, value):
 
 FAULTS = {
     "repeated row": (pd.concat([CLEAN, CLEAN[3:4]]), "'date', row 218", "row 5", "drop the"),
-    "daily": (DAILY, "'date', row 14", "duplicate", "compound daily"),
+    "repeated day": (pd.concat([DAILY, DAILY[3:4]]), "'date', row 218", "row 5", "asset and day"),
+    "daily percent": (DAILY.assign(ret=20 * NOISE), "'ret', row ", "data.units=percent"),
+    "bonds in percent": (BONDS, "'ret', row ", "data.units=percent"),
+    "loss beyond all": (with_cell("ret", -1.3), "'ret', row 32", "-130%", "data.units=log"),
+    "two returns": (CLEAN.assign(returns=NOISE), "ret, returns", "data.columns.ret"),
+    "two sizes": (CLEAN.assign(me=np.exp(NOISE)), "market_cap, me", "data.columns.market_cap"),
+    "two identifiers": (
+        CLEAN.assign(ticker=CLEAN.index * 13 // 12 % 12 * 7, asset=CLEAN["asset"] * 3),
+        "asset, ticker",
+        "data.columns.asset",
+    ),
+    "two dates": (
+        CLEAN.assign(eom=CLEAN["date"] + pd.offsets.MonthEnd()),
+        "date, eom",
+        "data.columns.date",
+    ),
     "quarterly": (CLEAN[CLEAN["date"].dt.month % 3 == 0], "'date', row 13", "monthly data"),
     "percent": (CLEAN.assign(ret=100 * CLEAN["ret"]), "'ret', row ", "data.units=percent"),
     "gross": (CLEAN.assign(ret=1 + CLEAN["ret"]), "'ret', row ", "gross"),
     "impossible loss": (with_cell("ret", -7.5), "'ret', row 32", "-750%"),
-    "day or month": (AMBIGUOUS, "'date', row 14", "01/02/2000", "data.date_format"),
+    "counts of days": (AMBIGUOUS, "'date', row 2", "ambiguous", "data.date_format"),
     "no date": (with_cell("date", "soon"), "'date', row 32", "soon"),
     "empty date": (with_cell("date", None), "'date', row 32", "missing"),
     "empty asset": (with_cell("asset", None), "'asset', row 32", "missing"),
-    "text in returns": (with_cell("ret", "C"), "'ret', row 32", "'C'", "empty the cell"),
+    "text in returns": (with_cell("ret", "big"), "'ret', row 32", "'big'", "empty the cell"),
     "text in a characteristic": (with_cell("bm", "see note"), "'bm', row 32", "data.exclude"),
     "stray decimal comma": (with_cell("bm", "0,5"), "'bm', row 32", "decimal mark"),
-    "currency": (CLEAN.assign(bm="$" + CLEAN["market_cap"].astype(str)), "'bm', row 2"),
-    "copy": (CLEAN.assign(signal=TARGET), "'signal', row 2", "copies", "data.exclude"),
-    "near copy": (CLEAN.assign(signal=TARGET + NOISE / 5), "'signal', row 2", "copies"),
-    "disguised copy": (CLEAN.assign(signal=np.exp(-20 * TARGET)), "'signal', row 2", "copies"),
     "next_ret not led": (CLEAN.assign(next_ret=CLEAN["ret"]), "'next_ret', row 2", "copies"),
     "no returns": (CLEAN.drop(columns="ret"), "data.columns.ret", "market_cap"),
     "no assets": (CLEAN.drop(columns="asset"), "data.columns.asset", "data.layout"),
@@ -71,10 +83,15 @@ def test_faults_are_named(fault, tmp_path):
 @pytest.mark.parametrize(
     ("frame", "keys"),
     [
-        (AMBIGUOUS, {"date_format": "%d/%m/%Y"}),
+        (AMBIGUOUS, {"date_format": "%td"}),
+        (FAULTS["two returns"][0], {"columns": {"ret": "ret"}}),
+        (
+            FAULTS["two identifiers"][0].assign(asset=CLEAN["asset"]),
+            {"columns": {"asset": "asset"}},
+        ),
+        (CLEAN.assign(ret=np.log1p(CLEAN["ret"])), {"units": "log"}),
         (CLEAN.assign(date=CLEAN["date"].dt.strftime("%b-%y")), {"date_format": "%b-%y"}),
         (FAULTS["percent"][0], {"units": "percent"}),
-        (FAULTS["copy"][0], {"exclude": "signal"}),
     ],
 )
 def test_the_remedies_work(frame, keys):
@@ -87,17 +104,30 @@ def test_decimals_called_percent():
         panel_from_frame(CLEAN, returns="excess", units="percent")
 
 
-def test_a_partial_leak_is_remarked_on():
-    panel = panel_from_frame(CLEAN.assign(signal=TARGET + NOISE), returns="excess")
-    assert any("look-ahead: signal" in note for note in panel.summary.notes)
-
-
-@pytest.mark.parametrize("name", ["a.csv", "a.zip", "a.csv.gz", "a.parquet", "a.dta", "a.xlsx"])
+@pytest.mark.parametrize(
+    "name",
+    ["a.csv", "a.zip", "a.csv.gz", "a.parquet", "a.dta", "a.xlsx", "a.feather", "a.sas7bdat"],
+)
 @pytest.mark.parametrize("content", [b"", b"\x93\xff\x00junk" * 40])
 def test_damaged_files(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(DataError, match=name):
         load(tmp_path / name)
+
+
+def test_a_row_with_a_field_too_many(tmp_path):
+    lines = CLEAN.assign(name="Acme").to_csv(index=False).splitlines()
+    lines[9] = lines[9].replace("Acme", "Acme, Inc")
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    with pytest.raises(DataError, match="row 10, has 7 fields"):
+        load(tmp_path / "a.csv")
+
+
+def test_a_fault_in_a_folder_names_its_file(tmp_path):
+    CLEAN[:24].to_csv(tmp_path / "a.csv", index=False)
+    with_cell("ret", "big")[24:].to_csv(tmp_path / "b.csv", index=False)
+    with pytest.raises(DataError, match=r"b\.csv, column 'ret', row 8"):
+        load(tmp_path)
 
 
 def test_a_file_cut_off_within_a_row(tmp_path):
@@ -121,7 +151,8 @@ def test_total_or_excess_must_be_known(tmp_path):
         ("factors", factor_frame(20), r"does not cover.*'mkt'.*2000-09.*data\.end"),
         ("factors", factor_frame().drop(index=15), "does not cover.*2000-04"),
         ("factors", factor_frame().drop(columns="rf"), "RF"),
-        ("factors", factor_frame().assign(rf=0.05), "yearly rate"),
+        ("factors", factor_frame().assign(rf=0.012), "yearly rate.*rf_units"),
+        ("factors", factor_frame().assign(mktrf=2.5), "looks like a decimal.*rf_units"),
         ("factors", factor_frame().drop(columns="mktrf"), r"data\.factor_units"),
         ("factors", factor_frame().assign(smb=2.5), "mixes scales"),
         ("factors", pd.concat([factor_frame()] * 2), "duplicate month"),
@@ -133,13 +164,13 @@ def test_monthly_series_must_fit_the_sample(key, frame, message):
         panel_from_frame(CLEAN, **{"factors": factor_frame(), key: frame})
 
 
-def test_a_second_factor_file_may_start_late_but_not_alone():
+def test_a_second_factor_file_may_start_late_but_not_end_early():
     three = factor_frame()
     five = three[15:].assign(rmw=0.01)
     panel = panel_from_frame(CLEAN, factors=[five, three])
     assert_same(panel, panel_from_frame(CLEAN, factors=three), but=["factors", "factor_names"])
     assert np.isnan(panel.factors).sum(axis=0).tolist() == [0, 2]
-    for factors in ([five], [five[:5], three]):
+    for factors in ([five[:5], three], [five.drop(index=20)]):
         with pytest.raises(DataError, match="does not cover"):
             panel_from_frame(CLEAN, factors=factors)
 

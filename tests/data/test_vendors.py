@@ -8,7 +8,7 @@ from premia import api
 from premia.data.crsp import Crsp, Gkx, Osap
 from premia.data.file import PanelFile
 from premia.data.jkp import Jkp
-from tests.data.samples import by_row, clean_frame, factor_frame, write
+from tests.data.samples import by_row, clean_frame, factor_frame, load, write
 
 NAN = float("nan")
 FACTORS = """,Mkt-RF,RF
@@ -79,6 +79,45 @@ def test_ciz_crsp_already_holds_delisting(files, tmp_path):
     assert (panel.market_cap.tolist(), panel.nyse.tolist()) == ([10, 30, 31], [True, False, False])
 
 
+def test_ciz_delisting_without_a_payoff(files, tmp_path):
+    path = write(
+        tmp_path / "ciz.csv",
+        """PERMNO,MthCalDt,MthRet,MthCap,MthDelFlg
+        1,2000-01-31,0.01,10000,N
+        1,2000-02-29,-0.10,9000,M
+        2,2000-01-31,0.02,30000,N
+        2,2000-02-29,0.03,31000,N""",
+    )
+    panel = Crsp(path=path, factors=files["factors"]).load(0)
+    assert by_row(panel, panel.target) == close(
+        {("2000-01", 1): 0.9 * 0.7 - 1 - 0.002, ("2000-01", 2): 0.028, ("2000-02", 2): NAN}
+    )
+
+
+def test_tidy_finance_counts_shares_singly_and_may_start_before_the_factors(files, tmp_path):
+    path = write(
+        tmp_path / "tidy.csv",
+        """permno,date,ret,shrout,prc,primaryexch,mktcap
+        1,1999-11-01,0.02,2000000,8,N,16
+        1,1999-12-01,0.03,2000000,9,N,18
+        1,2000-01-01,0.01,2000000,10,N,20
+        1,2000-02-01,0.10,2000000,11,N,22""",
+    )
+    panel = Crsp(path=path, factors=files["factors"]).load(0)
+    assert (panel.market_cap.tolist(), panel.nyse.tolist()) == ([18, 20, 22], [True] * 3)
+
+
+def test_a_vendors_bookkeeping_is_no_predictor_in_a_users_file(tmp_path):
+    frame, rng = clean_frame(), np.random.default_rng(0)
+    for name in ("CFACPR", "adjfct", "DLAMT", "HEXCD", "prc_adj", "ALTPRC", "ret_exc_wins"):
+        frame[name] = rng.lognormal(size=len(frame))
+    frame["last_seen"] = 20010131 + 10_000 * (frame["asset"] % 5)
+    frame["ret_adj"] = frame["ret"].mask(frame.index == 20, -0.3)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    panel = load(tmp_path / "a.csv")
+    assert (panel.names, panel.target[8]) == (("market_cap", "bm"), -0.3)
+
+
 def test_gkx_rows_are_already_lagged(files, tmp_path):
     path = write(
         tmp_path / "datashare.csv",
@@ -123,7 +162,8 @@ def test_osap_rows_go_with_the_next_return(files, tmp_path):
             ("2000-02", 1): 0.047,
         }
     )
-    assert (panel.names, panel.ivol) == (("BM", "IdioVol3F"), None)
+    assert (panel.names, panel.ivol) == (("BM", "IdioVol3F", "Price", "Size", "STreversal"), None)
+    assert panel.x[1, 2:].tolist() == close([-np.log(20), -np.log(40), -0.009])
     assert np.isnan(Osap(path=path, end="2000-02", **files).load(0).target[-1])
 
 
@@ -178,7 +218,12 @@ def test_four_layouts_of_one_panel_give_identical_forecasts(tmp_path):
     sources = [
         PanelFile(path=paths["file"], **shared),
         Gkx(path=paths["gkx"], crsp=paths["crsp"], **shared),
-        Osap(path=paths["osap"], crsp=paths["crsp"], **shared),
+        Osap(
+            path=paths["osap"],
+            crsp=paths["crsp"],
+            exclude=["Price", "Size", "STreversal"],
+            **shared,
+        ),
         Jkp(path=paths["jkp"], **shared),
     ]
     split = {"train": 24, "validation": 12}

@@ -1,11 +1,11 @@
 """CRSP's returns: alone, or joined to the characteristics of GKX or Open Source Asset Pricing."""
 
-from abc import abstractmethod
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
-from premia.core.arrays import MONTH
+from premia.core.arrays import MONTH, Floats
 from premia.core.component import File, Many, register
 from premia.core.panel import Panel
 from premia.core.source import Source
@@ -13,14 +13,15 @@ from premia.data.options import Sample, Selection
 from premia.data.summary import noted
 
 if TYPE_CHECKING:
-    from premia.data.reading.table import Table
+    from premia.data.reading.rows import Rows
+    from premia.data.tables.table import Table
 
 
 class _FromCrsp(Sample, Source):
     """CRSP's returns are total and decimal, so the factor files must hold RF."""
 
     path: File
-    """CRSP's monthly stock file, legacy or CIZ."""
+    """CRSP's monthly or daily stock file, legacy or CIZ."""
     factors: Many[File] = Field(min_length=1)
     """French's files; one must hold RF."""
     common_stock: bool = True
@@ -28,7 +29,7 @@ class _FromCrsp(Sample, Source):
     exchanges: Many[Literal["nyse", "amex", "nasdaq"]] | None = ("nyse", "amex", "nasdaq")
     """The exchanges to keep; null keeps all."""
     missing_delisting_return: float | None = Field(default=-0.3, ge=-1, le=0)
-    """For a delisting for poor performance that has no dlret; null assumes none."""
+    """For a delisting for poor performance that has no return; null assumes none."""
 
 
 @register("crsp")
@@ -39,9 +40,11 @@ class Crsp(_FromCrsp):
     """French's Siccodes48.txt (or the like), which turns SIC codes into his industries."""
 
     def load(self, seed: int) -> Panel:
-        from premia.data.reading import assemble, crsp, formats
+        """The raw panel; `seed` plays no part."""
+        from premia.data.reading import assemble, crsp
+        from premia.data.tables.formats import open_table
 
-        rows = crsp.read_crsp(formats.open_table(self.path), self.missing_delisting_return)
+        rows = crsp.read_crsp(open_table(self.path, self), self.missing_delisting_return, self.keep)
         assemble.within_dates(rows, self)
         # Taken before the screens: a stock that fails one next month keeps that month's return.
         rows["next_ret"] = rows.take("ret", rows.locate(rows, later=1))
@@ -58,32 +61,42 @@ class _JoinedToCrsp(_FromCrsp, Selection):
     """A file of characteristics without returns."""
 
     months_ahead: ClassVar[int]  # of the file's date, over the month in which its row is known
+    date: ClassVar[str]  # the column of dates
+    remedy: ClassVar[str]  # for a file that lacks its keys
     reserved: ClassVar[tuple[str, ...]] = ()
 
     path: File
     """The file of characteristics: datashare.csv, or signed_predictors_dl_wide.csv."""
     crsp: File
-    """CRSP's monthly stock file, legacy or CIZ."""
+    """CRSP's monthly or daily stock file, legacy or CIZ."""
 
-    @abstractmethod
     def roles(self, table: "Table") -> dict[str, str | None]:
-        """The column of each role."""
+        """The column of each role but the date and the asset."""
+        return {}
+
+    def from_crsp(self, rows: "Rows") -> dict[str, Floats]:
+        """The characteristics that the file's authors leave to be added from CRSP."""
+        return {}
 
     def load(self, seed: int) -> Panel:
-        from premia.data.reading import assemble, crsp, formats, rows
+        """The raw panel; `seed` plays no part."""
+        from premia.data.reading import assemble, characteristics, crsp, rows
+        from premia.data.tables.formats import open_table
 
-        table = formats.open_table(self.path)
-        signals = rows.read_rows(table, self.roles(table))
+        table = open_table(self.path, self)
+        date, asset = (table.require(name, remedy=self.remedy) for name in (self.date, "permno"))
+        names = {"asset": asset} | self.roles(table) | rows.kept_roles(table, self.keep)
+        signals = rows.read_rows(table, [date], names)
         signals.sort()
         signals["date"] = signals["date"] - MONTH * self.months_ahead
         assemble.within_dates(signals, self)
-        returns = crsp.read_crsp(formats.open_table(self.crsp), self.missing_delisting_return)
+        returns = crsp.read_crsp(open_table(self.crsp, self), self.missing_delisting_return)
         returns["ret"][returns["date"] > self.dates()[1]] = float("nan")
         crsp.join(signals, returns, crsp.screens(returns, self.common_stock, self.exchanges))
         signals.ledger.include(returns.ledger, returns.table.label)
         del returns  # makes room for the characteristics
         panel = assemble.assemble(signals, self, total=True)
-        return assemble.with_characteristics(panel, signals, self, self.reserved)
+        return characteristics.add(panel, signals, self, self.reserved, self.from_crsp(signals))
 
 
 @register("gkx")
@@ -91,6 +104,8 @@ class Gkx(_JoinedToCrsp):
     """Gu, Kelly and Xiu's `datashare.csv`, whose row dated t is known at the end of t - 1."""
 
     months_ahead: ClassVar[int] = 1
+    date: ClassVar[str] = "date"
+    remedy: ClassVar[str] = "Give Gu, Kelly and Xiu's datashare.csv as data.path."
     # Some releases carry CRSP's values of month t, which are not lagged like the rest.
     reserved: ClassVar[tuple[str, ...]] = ("prc", "shrout", "mve0")
 
@@ -98,19 +113,15 @@ class Gkx(_JoinedToCrsp):
     """Keep only ordinary US shares (share codes 10 and 11); the papers keep every code."""
 
     def load(self, seed: int) -> Panel:
+        """The raw panel, with a note if the macro series are absent."""
         lacking = (
             "The papers' eight macro predictors are absent: give Welch and Goyal's data.macro."
         )
         return noted(super().load(seed), notes=[] if self.macro else [lacking])
 
     def roles(self, table: "Table") -> dict[str, str | None]:
-        remedy = "Give Gu, Kelly and Xiu's datashare.csv as data.path."
-        return {
-            "date": table.require("date", remedy=remedy),
-            "asset": table.require("permno", remedy=remedy),
-            "industry": table.find("sic2"),
-            "ivol": table.find("idiovol"),
-        }
+        """The industry and the idiosyncratic volatility."""
+        return {"industry": table.find("sic2"), "ivol": table.find("idiovol")}
 
 
 @register("osap")
@@ -118,10 +129,15 @@ class Osap(_JoinedToCrsp):
     """Chen and Zimmermann's wide file of signed predictors, each known at the end of `yyyymm`."""
 
     months_ahead: ClassVar[int] = 0
+    date: ClassVar[str] = "yyyymm"
+    remedy: ClassVar[str] = "Give Open Source Asset Pricing's wide file of predictors as data.path."
 
-    def roles(self, table: "Table") -> dict[str, str | None]:
-        remedy = "Give Open Source Asset Pricing's wide file of signed predictors as data.path."
-        return {
-            "date": table.require("yyyymm", remedy=remedy),
-            "asset": table.require("permno", remedy=remedy),
+    def from_crsp(self, rows: "Rows") -> dict[str, Floats]:
+        """Signed like the others: a high value stands for a high expected return."""
+        levels = {"Price": rows.columns.get("price"), "Size": rows.columns.get("market_cap")}
+        logs = {
+            name: np.log(np.abs(np.where(level == 0, np.nan, level)))
+            for name, level in levels.items()
+            if level is not None
         }
+        return {name: -values for name, values in (logs | {"STreversal": rows["ret"]}).items()}

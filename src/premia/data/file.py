@@ -1,34 +1,21 @@
 """A user's own panel, from a file."""
 
-import codecs
 from typing import Self
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
 from premia.core.component import File, register
 from premia.core.panel import Panel
 from premia.core.source import Source
-from premia.data.options import Layout, Name
+from premia.data.options import Layout
 
 
 @register("file")
 class PanelFile(Layout, Source):
-    """CSV (also compressed), Parquet, Stata or Excel; long or wide."""
+    """Your own returns or prices: long or wide; monthly, weekly or daily."""
 
     path: File
-    """Your panel. See docs/data.md."""
-    sheet: Name | None = None
-    """Of a workbook; null takes the first that holds a table."""
-    encoding: str = "utf-8"
-    """Of a text file."""
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, encoding: str) -> str:
-        try:
-            return codecs.lookup(encoding).name
-        except LookupError as error:
-            raise ValueError(str(error)) from error
+    """CSV, Parquet, Feather, Stata, SAS or Excel, or a folder of such files. See docs/data.md."""
 
     @model_validator(mode="after")
     def _declares_returns(self) -> Self:
@@ -36,7 +23,7 @@ class PanelFile(Layout, Source):
         return self
 
     def load(self, seed: int) -> Panel:
-        from premia.data.reading.formats import open_table
+        """The raw panel; `seed` plays no part."""
         from premia.data.reading.generic import read_panel
 
-        return read_panel(open_table(self.path, self.encoding, self.sheet), self)
+        return read_panel(self.path, self)

@@ -48,16 +48,18 @@ class French(Sample, Source):
         return self.download is None
 
     def load(self, seed: int) -> Panel:
+        """The raw panel; `seed` plays no part."""
         from premia.data.reading.assemble import assemble, within_dates
         from premia.data.reading.french import download
+        from premia.data.reading.series import read_factors
         from premia.data.reading.wide import french_rows
 
         path = self.path or download(str(self.download), self.url, self.download_dir)
         names = [] if self.factors else ["F-F_Research_Data_Factors"]
         factors = [download(name, self.url, self.download_dir) for name in names]
-        rows = french_rows(path, self.weighting)
+        rows = french_rows(path, self.weighting, self)
         within_dates(rows, self)
-        return assemble(rows, self, total=True, factors=factors)
+        return assemble(rows, self, total=True, factors=read_factors(self, rows.ledger, factors))
 
 
 @register("portfolios")
@@ -70,6 +72,7 @@ class Portfolios(Source):
     """The last month; nothing dated later is read."""
 
     def load(self, seed: int) -> Panel:
+        """The raw panel; `seed` plays no part."""
         # Importing linearmodels takes seconds; finding its folder does not.
         package = find_spec("linearmodels")
         if package is None or package.origin is None:

@@ -9,10 +9,12 @@ from premia.data.options import Sample, Selection
 
 # The authors' own screens: one row for each company's main ordinary share.
 _FLAGS = ("obs_main", "common", "primary_sec", "exch_main")
-_NOT_CHARACTERISTICS = (
+BOOKKEEPING = (
     *("source_crsp", "size_grp", "curcd", "fx", "comp_tpci", "comp_exchg", "adjfct", "shares"),
-    *("me_company", "prc_local", "prc_high", "prc_low", "bidask", "ret_lag_dif", *_FLAGS),
+    *("me_company", "me_lag1", "prc_local", "prc_high", "prc_low", "bidask", "ret_lag_dif"),
+    *_FLAGS,
 )
+"""The columns of numbers in their file that are no characteristics."""
 
 
 @register("jkp")
@@ -27,26 +29,30 @@ class Jkp(Sample, Selection, Source):
     """Require obs_main, common, primary_sec and exch_main to be 1, where present."""
 
     def load(self, seed: int) -> Panel:
-        from premia.data.reading import assemble, formats, returns
-        from premia.data.reading.rows import read_rows
+        """The raw panel; `seed` plays no part."""
+        from premia.data.reading import assemble, characteristics, units
+        from premia.data.reading.rows import kept_roles, read_rows
+        from premia.data.tables.formats import open_table
 
-        table = formats.open_table(self.path)
+        table = open_table(self.path, self)
         remedy = "Give Jensen, Kelly and Pedersen's stock-level file as data.path."
+        date = table.require("eom", remedy=remedy)
         names = {
-            "date": table.require("eom", remedy=remedy),
             "asset": table.require("id", "permno", remedy=remedy),
             "next_ret": table.require("ret_exc_lead1m", remedy=remedy),
             "ret": table.find("ret_exc"),
             "market_cap": table.find("me", "market_equity"),
             "price": table.find("prc"),
             "ivol": table.find("ivol_capm_252d", "ivol_ff3_21d", "ivol_capm_21d"),
+            "dollar_volume": table.find("dolvol_126d"),
+            "daily_volatility": table.find("rvol_252d"),
             "exchange": table.find("crsp_exchcd"),
             "industry": table.find("ff49"),
             "sic": table.find("sic"),
             "country": table.require("excntry", remedy=remedy) if self.countries else None,
             **{flag: table.find(flag) for flag in _FLAGS if self.main_shares},
         }
-        rows = read_rows(table, names, labelled=["country"])
+        rows = read_rows(table, [date], names | kept_roles(table, self.keep), ["country"])
         assemble.within_dates(rows, self)
         if self.countries:
             wanted = [country.lower() for country in self.countries]
@@ -55,7 +61,7 @@ class Jkp(Sample, Selection, Source):
             if flag in rows:
                 rows.keep(rows[flag] == 1, f"with {flag} other than 1")
         rows.sort()
-        returns.to_decimal(rows)
+        units.to_decimal(rows)
         twice = ("me",) if table.find("market_equity") else ()  # the same values by two names
         panel = assemble.assemble(rows, self, total=False)
-        return assemble.with_characteristics(panel, rows, self, _NOT_CHARACTERISTICS + twice)
+        return characteristics.add(panel, rows, self, BOOKKEEPING + twice)

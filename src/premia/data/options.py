@@ -1,15 +1,20 @@
 """The config keys that several sources share."""
 
+import codecs
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from premia.core.component import File, Many, Settings
 from premia.core.errors import ConfigError
+from premia.core.source import Trust
 
 Units = Literal["decimal", "percent"]
+ReturnUnits = Literal["decimal", "percent", "log"]
+RateUnits = Literal["decimal", "percent", "yearly_decimal", "yearly_percent"]
 
 
 def _year_or_month(value: Any) -> str:
@@ -19,12 +24,33 @@ def _year_or_month(value: Any) -> str:
     return "-".join(filter(None, parts.group(1, 2)))
 
 
+_NoneIsEmpty = BeforeValidator(lambda values: () if values is None else values)
 Month = Annotated[str, BeforeValidator(_year_or_month)]
-Files = Annotated[Many[File], BeforeValidator(lambda paths: () if paths is None else paths)]
+Files = Annotated[Many[File], _NoneIsEmpty]
 Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
-class Sample(Settings):
+class FileOptions(Settings):
+    """What a file may not tell of itself. Each key serves those of a run's files that it fits."""
+
+    encoding: str | None = None
+    """Of text that is not Unicode, such as cp1250; null finds it."""
+    sheet: Annotated[Many[Name], _NoneIsEmpty] = ()
+    """The sheet to read, or one for each workbook; by default the first with a dated table."""
+    date_format: str | None = Field(default=None, pattern="%[Yy]|^(%tm|%td|excel)$")
+    """Such as '%d/%m/%Y', '%tm', '%td' or excel; needed only if the dates are ambiguous."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError as error:
+            raise ValueError(str(error)) from error
+        return encoding and codecs.lookup(encoding).name
+
+
+class Sample(FileOptions, Trust):
     """The months to use, and the monthly series to join to them."""
 
     start: Month | None = None
@@ -35,10 +61,18 @@ class Sample(Settings):
     """French's files, or your own with a row a month. RF is subtracted from total returns."""
     factor_units: Units | None = None
     """Of the factor files; null tells percent from decimal by size."""
+    rf_units: RateUnits | None = None
+    """Of the column RF, where they are not the factors' or its size is unusual."""
     macro: Files = ()
     """Files with a row a month: Welch and Goyal's, or your own series."""
     macro_lag: int = Field(default=0, ge=0)
     """Months until a macro value is published."""
+    keep: Many[Name] = ()
+    """Columns to carry unranked in `Panel.columns`, besides those that the components ask for."""
+
+    def keeping(self, names: Sequence[str]) -> Self:
+        """These settings, with the named columns kept too."""
+        return self.model_copy(update={"keep": tuple(dict.fromkeys((*self.keep, *names)))})
 
     def dates(self) -> tuple[np.datetime64, np.datetime64]:
         """The first and the last month. A year as the end includes its December."""
@@ -84,7 +118,17 @@ class Columns(Settings):
     ivol: Name | None = None
     """Idiosyncratic volatility."""
     price: Name | None = None
-    """The price at the date."""
+    """The price at the date. Where there are no returns, they are its changes."""
+    volume: Name | None = None
+    """Shares traded in the row's day, week or month."""
+    dollar_volume: Name | None = None
+    """Mean daily dollars traded; in daily rows, the day's."""
+    daily_volatility: Name | None = None
+    """The standard deviation of daily returns, as a decimal."""
+    spread: Name | None = None
+    """The whole bid-ask spread, as a decimal of the price."""
+    suspended: Name | None = None
+    """1 where the asset cannot be traded at the date."""
 
 
 class Layout(Sample, Selection):
@@ -92,14 +136,12 @@ class Layout(Sample, Selection):
 
     returns: Literal["total", "excess"] | None = None
     """What the returns are; null means total, and then needs `factors`."""
-    units: Units = "decimal"
-    """Of the returns."""
-    layout: Literal["long", "wide_returns", "wide_prices"] = "long"
-    """A wide file has a row a month and a column an asset."""
+    units: ReturnUnits = "decimal"
+    """Of the returns. A column named like log_ret is taken as logarithms in any case."""
+    layout: Literal["long", "wide_returns", "wide_prices"] | None = None
+    """A wide file has a column, or a row, for each asset; null finds the layout."""
     columns: Columns = Columns()
     """The file's name for each role; null looks for the usual names."""
-    date_format: str | None = Field(default=None, pattern="%[Yy]")
-    """Such as '%d/%m/%Y'; needed only if the dates are ambiguous."""
     macro_columns: Many[Name] = ()
     """Columns of the panel itself that are macro series."""
 
@@ -114,10 +156,8 @@ class Layout(Sample, Selection):
 
     @model_validator(mode="after")
     def _fits_layout(self) -> Self:
-        if self.layout == "wide_prices" and self.units == "percent":
-            raise ValueError("prices are not in percent; leave units=decimal")
-        if self.layout != "long" and (
-            self.characteristics or self.industries or self.macro_columns
-        ):
-            raise ValueError("a wide table has no characteristics, industries or macro_columns")
+        if self.layout == "wide_prices" and self.units != "decimal":
+            raise ValueError("units are those of returns, not prices; leave units=decimal")
+        if self.layout not in (None, "long") and (self.industries or self.macro_columns):
+            raise ValueError("a wide table has no industries or macro_columns")
         return self

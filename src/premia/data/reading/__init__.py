@@ -1,1 +1,1 @@
-"""Turning the files that researchers have into a raw panel."""
+"""Giving the columns of a table their meaning in finance, up to a raw panel."""

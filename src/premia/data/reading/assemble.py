@@ -1,4 +1,4 @@
-"""From sorted rows to a raw panel: excess returns, factors, macro series and characteristics."""
+"""From sorted monthly rows to a raw panel: excess returns, factors, macro series, industries."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -9,23 +9,29 @@ import numpy as np
 import pandas as pd
 
 from premia.core.arrays import MONTH, Floats, Ints, Mask, Months
+from premia.core.choice import Choice
 from premia.core.errors import DataError
-from premia.core.factors import STYLES
 from premia.core.panel import Panel
-from premia.data.options import Sample, Selection
-from premia.data.reading import characteristics, timing
-from premia.data.reading.columns import choose_characteristics
-from premia.data.reading.formats import Input
+from premia.data.options import Sample
+from premia.data.reading import timing
 from premia.data.reading.french import sic_industries
-from premia.data.reading.rows import Rows
+from premia.data.reading.rows import KEPT, Rows
 from premia.data.reading.series import Monthly, read_factors, read_macro
+from premia.data.tables.formats import Input
 
+TRADING = (
+    *("dollar_volume", "daily_volatility", "spread", "suspended"),
+    *("daily_beta", "daily_ivol", "daily_maxret", "illiquidity"),
+)
+"""The roles that go to `Panel.columns` unasked."""
+MAX_INDUSTRIES = 1000
 NYSE = ("1", "31", "n", "nyse", "true", "xnys", "new york stock exchange")
 
 
-def within_dates(rows: Rows, sample: Sample) -> None:
-    """Keep the chosen months, as if the file held no others."""
+def within_dates(rows: Rows, sample: Sample, before: int = 0) -> None:
+    """Keep the chosen months, and so many `before` them, as if the file held no others."""
     first, last = sample.dates()
+    first -= before * MONTH
     rows.keep((rows["date"] >= first) & (rows["date"] <= last), "outside data.start to data.end")
 
 
@@ -40,26 +46,31 @@ def assemble(
     sample: Sample,
     *,
     total: bool,
-    factors: Sequence[Input] = (),
+    factors: Monthly | None = None,
     macro: Sequence[Input] = (),
 ) -> Panel:
     """A panel without characteristics. `rows` are sorted and hold decimal `ret` or `next_ret`.
 
-    `factors` and `macro` come after the files that `sample` names.
+    `factors` are by default those that `sample` names; `macro` comes after its files.
     """
+    series = factors or read_factors(sample, rows.ledger)
+    timing.fit_to_factors(rows, series)
     if "next_ret" not in rows:
         rows["next_ret"] = rows.take("ret", rows.locate(rows, later=1))
     months = np.arange(rows["date"][0], rows["date"][-1] + MONTH, MONTH)
     offsets = np.append(rows["date"].searchsorted(months), len(rows))
     timing.require_monthly(rows, months, offsets)
 
-    series = read_factors([*sample.factors, *factors], sample.factor_units, rows.ledger)
     factor_names = tuple(name for name in series.series if name != "rf")
     timing.require_cover(series, factor_names, rows, "next_ret")
     timing.require_aligned(series, rows, months, offsets)
+    columns = {r.removeprefix(KEPT): rows[r] for r in rows.columns if r.startswith(KEPT)}
+    columns |= {role: rows[role] for role in TRADING if role in rows}
+    if "ret" in rows:
+        columns["total_ret"] = rows["ret"]
     if total:
         _subtract_risk_free(rows, series, months, offsets)
-    economy = read_macro([*sample.macro, *macro], sample.macro_lag, rows.ledger)
+    economy = read_macro(sample, rows.ledger, macro)
     timing.require_current(economy, months)
 
     assets = rows["asset"].remove_unused_categories()
@@ -80,7 +91,9 @@ def assemble(
         nyse=_on_nyse(rows),
         market_cap=_positive(rows, "market_cap"),
         price=np.abs(rows["price"]) if "price" in rows else None,  # CRSP negates a bid-ask midpoint
-        ivol=_positive(rows, "ivol"),
+        ivol=_positive(rows, "ivol" if "ivol" in rows else "daily_ivol"),
+        columns=columns,
+        choice=Choice(trusted=sample.trusted, has_characteristics=False),
         summary=rows.ledger.summary(rows.table.label),
     )
 
@@ -94,7 +107,8 @@ def _subtract_risk_free(rows: Rows, series: Monthly, months: Months, offsets: In
     for role, earned in (("ret", months), ("next_ret", months + MONTH)):
         if role in rows:
             timing.require_cover(series, ["rf"], rows, role)
-            rows[role] = rows[role] - np.repeat(series.at(["rf"], earned)[:, 0], np.diff(offsets))
+            rate = series.at(["rf"], np.minimum(earned, series.span("rf")[1]))[:, 0]
+            rows[role] = rows[role] - np.repeat(rate, np.diff(offsets))
     rows.ledger.roles[f"rf ({series.labels['rf']})"] = (
         "subtracted from the total return of its month"
     )
@@ -137,6 +151,11 @@ def with_industries(panel: Panel, rows: Rows, ranges: Path | None) -> Panel:
     industry = industry.remove_unused_categories()
     if len(industry.categories) < 2:
         return panel
+    if len(industry.categories) > MAX_INDUSTRIES:
+        raise DataError(
+            f"{rows.table.label} has {len(industry.categories):,} industries, and the limit is "
+            f"{MAX_INDUSTRIES:,}. Name a coarser column with data.columns.industry."
+        )
     rows.ledger.count("rows with no industry", industry.isna())
     return replace(
         panel,
@@ -144,29 +163,3 @@ def with_industries(panel: Panel, rows: Rows, ranges: Path | None) -> Panel:
         industry_names=tuple(map(str, industry.categories)),
         summary=rows.ledger.summary(panel.summary.label),
     )
-
-
-def with_characteristics(
-    panel: Panel, rows: Rows, selection: Selection, reserved: Collection[str] = ()
-) -> Panel:
-    """Add the industries and characteristics of the table that `rows` came from."""
-    panel = with_industries(panel, rows, selection.industries)
-    names = choose_characteristics(rows, selection.characteristics, selection.exclude, reserved)
-    x = characteristics.load_matrix(rows, names)
-    vouched = np.isin(names, list(rows.names.values())) | (selection.characteristics is not None)
-    useless = characteristics.useless_columns(rows, x, panel.offsets, vouched)
-    roles = rows.ledger.roles
-    for column, name in enumerate(names):
-        if column in useless:
-            roles.setdefault(name, f"not used: {useless[column]}")
-        else:
-            roles[name] = f"{roles[name]}, characteristic" if name in roles else "characteristic"
-    x = characteristics.without_columns(x, list(useless))
-    names = [name for column, name in enumerate(names) if column not in useless]
-    characteristics.refuse_leaks(rows, x, names, panel.offsets)
-
-    # Factor loadings find size by its name.
-    size = rows.names.get("market_cap")
-    if size in names and not any(name.lower() in STYLES["size"] for name in names):
-        names[names.index(size)] = "market_cap"
-    return replace(panel, x=x, names=tuple(names), summary=rows.ledger.summary(panel.summary.label))

@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 import numpy as np
 
-from premia.core.arrays import Mask
-from premia.data.reading.assemble import NYSE, among
-from premia.data.reading.returns import to_decimal
-from premia.data.reading.rows import Rows, read_rows
-from premia.data.reading.table import Table
+from premia.core.arrays import Floats, Mask
+from premia.data.reading import daily
+from premia.data.reading.assemble import NYSE, TRADING, among
+from premia.data.reading.rows import Rows, kept_roles, read_rows
+from premia.data.reading.units import MONTH_DAYS, to_decimal
+from premia.data.tables.table import Table
 
-_EXCHANGES = {"nyse": NYSE, "amex": ("2", "32", "a"), "nasdaq": ("3", "33", "q")}
+_EXCHANGES = {"nyse": NYSE, "amex": ("2", "32", "a", "amex"), "nasdaq": ("3", "33", "q", "nasdaq")}
 # What marks an ordinary US share: the legacy share code, or CIZ's flags.
 _COMMON_STOCK = {
     "shrcd": ("10", "11"),
@@ -20,49 +21,64 @@ _COMMON_STOCK = {
     "usincflg": ("y",),
     "issuertype": ("acor", "corp"),
 }
-_JOINED = ("ret", "market_cap", "price", "exchange", "sic")
+_JOINED = ("ret", "market_cap", "price", "exchange", "sic", *TRADING)
 
 
-def read_crsp(table: Table, missing_delisting_return: float | None) -> Rows:
-    """Sorted rows whose `ret` includes delisting, with market caps in $ millions."""
-    remedy = "Give CRSP's monthly stock file, in the legacy or the CIZ layout."
-    ciz = table.find("mthret") is not None
+def read_crsp(table: Table, missing_return: float | None, keep: Collection[str] = ()) -> Rows:
+    """Sorted monthly rows whose `ret` includes delisting, with market caps in $ millions."""
+    remedy = "Give CRSP's monthly or daily stock file, in the legacy or the CIZ layout."
+    date = table.require("mthcaldt", "dlycaldt", "date", "yyyymm", remedy=remedy)
+    ret = table.require("mthret", "dlyret", "ret_adj", "ret", remedy=remedy)
+    legacy = ret.lower() == "ret"  # the others include the delisting return
     names = {
-        "date": table.require("mthcaldt", "date", "yyyymm", remedy=remedy),
         "asset": table.require("permno", remedy=remedy),
-        "ret": table.require("mthret", "ret", remedy=remedy),
-        "delisting_return": None if ciz else table.find("dlret"),  # `mthret` includes it
-        "delisting_code": None if ciz else table.find("dlstcd"),
-        "price": table.find("mthprc", "prc"),
+        "ret": ret,
+        "delisting_return": table.find("dlret") if legacy else None,
+        "delisting_code": table.find("dlstcd") if legacy else None,
+        "delisting_flag": table.find("mthdelflg"),
+        "price": table.find("mthprc", "dlyprc", "prc", "altprc"),
         "shares": table.find("shrout"),
-        "market_cap": table.find("mthcap"),
-        "exchange": table.find("primaryexch", "exchcd") if ciz else table.find("exchcd"),
+        "market_cap": table.find("mthcap", "dlycap", "mktcap"),
+        "volume": table.find("mthvol", "dlyvol", "vol"),
+        "exchange": table.find("primaryexch", "exchcd", "exchange"),
         "sic": table.find("siccd"),
         **{flag: table.find(flag) for flag in _COMMON_STOCK},
     }
-    rows = read_rows(table, names, labelled=_COMMON_STOCK, coded=("ret", "delisting_return", "sic"))
-    # CRSP's exports repeat a row for each distribution in its month.
-    rows.sort(repeatable=("ret", "price", "market_cap", "delisting_return"))
-    to_decimal(rows)
-    if "market_cap" in rows:
-        rows["market_cap"] = rows["market_cap"] / 1000
+    labelled = [*_COMMON_STOCK, "delisting_flag"]
+    rows = read_rows(table, [date], names | kept_roles(table, list(keep)), labelled)
+    step = daily.days_per_row(rows)
+    # CRSP's exports repeat a row for each distribution.
+    rows.sort(("ret", "price", "market_cap", "delisting_return"), by_day=step < MONTH_DAYS)
+    to_decimal(rows, days=step)
+    if "market_cap" in rows:  # CRSP's are in thousands, Tidy Finance's in millions
+        rows["market_cap"] /= 1 if rows.names["market_cap"].lower() == "mktcap" else 1000
     elif "price" in rows and "shares" in rows:
         rows["market_cap"] = np.abs(rows["price"]) * rows["shares"] / 1000
+    if rows.names.get("volume", "").lower() == "vol" and step == MONTH_DAYS:
+        rows["volume"] *= 100  # the legacy monthly file counts hundreds of shares
 
     quote = next((role for role in ("price", "market_cap") if role in rows), "ret")
     rows["listed"] = ~np.isnan(rows[quote]) & ((rows[quote] != 0) | (quote == "ret"))
-    if "delisting_return" in rows:
-        _compound_delisting(rows, missing_delisting_return)
-    elif not ciz:
+    if "delisting_return" in rows or "delisting_flag" in rows:
+        _compound_delisting(rows, missing_return)
+    elif legacy and not table.find("primaryexch"):
         rows.ledger.notes.append(f"{table.label} has no dlret, so delisting returns are left out.")
+    daily.to_months(rows, step)
     return rows
 
 
 def _compound_delisting(rows: Rows, missing_return: float | None) -> None:
-    last = np.where(rows["delisting_return"] < -1, np.nan, rows["delisting_return"])
-    if "delisting_code" in rows and missing_return is not None:
+    last: Floats = np.full(len(rows), np.nan)
+    unknown = np.zeros(len(rows), bool)
+    if "delisting_return" in rows:
+        last = np.where(rows["delisting_return"] < -1, np.nan, rows["delisting_return"])
+    if "delisting_code" in rows:
         code = rows["delisting_code"]  # Shumway (1997): delisted for poor performance
         unknown = np.isnan(last) & ((code == 500) | ((code >= 520) & (code <= 584)))
+    if "delisting_flag" in rows:  # N is no delisting, and M one whose payoff is missing
+        unknown = among(rows["delisting_flag"], ["m"])
+        rows["listed"] &= among(rows["delisting_flag"], ["n"]) | rows["delisting_flag"].isna()
+    if missing_return is not None:
         rows.ledger.count(f"missing delisting returns set to {missing_return:.0%}", unknown)
         last[unknown] = missing_return
     delisted = ~np.isnan(last)

@@ -14,30 +14,30 @@ import pandas as pd
 
 from premia.core.arrays import Floats
 from premia.core.errors import DataError
-from premia.data.reading.formats import Input, grid_table, read_grid
-from premia.data.reading.table import Table
-from premia.data.reading.text import open_text
+from premia.data.options import FileOptions
+from premia.data.tables.formats import Input, read_grid
+from premia.data.tables.grid import Header, grid_table
+from premia.data.tables.table import Table
+from premia.data.tables.text import read_lines
 
 
-def monthly_blocks(source: Input) -> dict[str, Table]:
-    """Each block of monthly rows under its title; none if the file is in another layout."""
-    if isinstance(source, pd.DataFrame):
-        return {}
-    grid = read_grid(source)
+def dated_blocks(source: Input, options: FileOptions) -> dict[str, Table]:
+    """Each block of monthly or daily rows under its title; none for a file in another layout."""
+    grid = read_grid(source, options)
     filled = [number for number, row in enumerate(grid) if any(row)]
     dated = [bool(re.fullmatch(r"\d{6}(\d\d)?", grid[number][0])) for number in filled]
     blocks = {}
     for k in range(1, len(filled)):
         header = filled[k - 1]
-        if dated[k] and not grid[header][0]:
+        if dated[k] and not grid[header][0] and isinstance(source, Path):
             last = next((j for j in range(k, len(filled)) if not dated[j]), len(filled)) - 1
             title = grid[filled[k - 2]][0] if k > 1 else ""
-            blocks[title] = grid_table(source.name, grid, header, filled[last] + 1)
+            block = grid_table(source.name, grid[: filled[last] + 1], Header(header, header + 1))
+            blocks[title] = block
             after = grid[filled[last + 1]] if last + 1 < len(filled) else []
             if after[:1] != [""] and sum(map(bool, after)) == sum(map(bool, grid[filled[last]])):
-                raise blocks[title].fault(
-                    "date", filled[last + 1] - header - 1, f"{after[0]!r} is not YYYYMM. Mend it."
-                )
+                row = filled[last + 1] - header - 1
+                raise block.fault("date", row, f"{after[0]!r} is not YYYYMM. Mend it.")
     return blocks
 
 
@@ -48,12 +48,11 @@ def sic_industries(sic: Floats, path: Path) -> "pd.Categorical[Any]":
     """
     names: list[str] = []
     industry_of = np.full(10_000, -1)
-    with open_text(path) as lines:
-        for line in lines:
-            if span := re.match(r"\s*(\d{4})-(\d{4})", line):
-                industry_of[int(span[1]) : int(span[2]) + 1] = len(names) - 1
-            elif heading := re.match(r"\s*\d+\s+(\S+)", line):
-                names.append(heading[1])
+    for line in read_lines(path):
+        if span := re.match(r"\s*(\d{4})-(\d{4})", line):
+            industry_of[int(span[1]) : int(span[2]) + 1] = len(names) - 1
+        elif heading := re.match(r"\s*\d+\s+(\S+)", line):
+            names.append(heading[1])
     if (industry_of < 0).all() or len(set(names)) < len(names):
         raise DataError(
             f"{path.name} lists no SIC ranges. Give a file like French's Siccodes48.txt."

@@ -1,111 +1,117 @@
-"""A user's own table, long or wide."""
+"""A user's own table: long or wide, of returns or prices, by month, week or day."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from premia.core.choice import Choice
 from premia.core.errors import ConfigError
 from premia.core.panel import Panel
+from premia.data.jkp import BOOKKEEPING
 from premia.data.options import Layout
-from premia.data.reading.assemble import assemble, with_characteristics, within_dates
-from premia.data.reading.columns import ASSET_NAMES, named
-from premia.data.reading.dates import DATE_NAMES
-from premia.data.reading.formats import Input
-from premia.data.reading.returns import to_decimal
-from premia.data.reading.rows import Rows, read_rows
-from premia.data.reading.table import Table, plain
-from premia.data.reading.wide import returns_from_prices, wide_rows
+from premia.data.reading import characteristics, daily, roles, units, wide
+from premia.data.reading.assemble import assemble, within_dates
+from premia.data.reading.columns import named
+from premia.data.reading.rows import Rows, kept_roles, read_rows
+from premia.data.reading.series import read_factors
+from premia.data.reading.units import MONTH_DAYS
+from premia.data.tables.dates import find_date
+from premia.data.tables.formats import FILE_NAME, Input, open_table
+from premia.data.tables.table import Table
 
-_USUAL_NAMES = {
-    "date": DATE_NAMES,
-    "asset": ASSET_NAMES,
-    "ret": ("ret", "return", "returns"),
-    "next_ret": ("next_ret",),
-    "market_cap": ("market_cap", "marketcap", "mktcap", "mkt_cap", "mcap", "market_equity", "me"),
-    "exchange": ("exchange", "exchcd", "primaryexch"),
-    "industry": ("industry", "sic2", "sector"),
-    "sic": ("siccd", "sic"),
-    "ivol": ("ivol", "idiovol"),
-    "price": ("price", "prc"),
-}
+_MACRO = "macro series "
+_VALUES = ("ret", "next_ret", "price", "adjusted_price")
 
 
 def read_panel(
-    table: Table, layout: Layout, factors: Sequence[Input] = (), macro: Sequence[Input] = ()
+    source: Input, layout: Layout, factors: Sequence[Input] = (), macro: Sequence[Input] = ()
 ) -> Panel:
+    """The raw panel in `source`. `factors` and `macro` come after the files that `layout` names."""
     total = layout.is_total(has_factors=bool(layout.factors or factors))
-    rows = _long_rows(table, layout) if layout.layout == "long" else _wide_rows(table, layout)
-    within_dates(rows, layout)
-    rows.sort()
-    to_decimal(rows, layout.units)
+    table = open_table(source, layout)
+    is_long = _is_long(table, layout)
+    rows = _long_rows(table, layout) if is_long else _wide_rows(table, layout)
+    _to_monthly_returns(rows, layout, total)
     _refuse_same_month_target(rows)
-    if layout.layout != "long":
+    if not is_long:
         rows.keep(~np.isnan(rows["ret"]), "with a code for a missing return")
-    panel = assemble(rows, layout, total=total, factors=factors, macro=macro)
-    if layout.layout != "long":
-        return panel
-    return with_characteristics(_with_macro_columns(panel, rows), rows, layout)
+    series = read_factors(layout, rows.ledger, factors)
+    wide.drop_benchmarks(rows, series, layout.trusted)
+    panel = assemble(rows, layout, total=total, factors=series, macro=macro)
+    if not is_long:
+        named(rows.table, layout.characteristics or (), "characteristics")
+        choice = Choice(layout.characteristics, layout.exclude, layout.trusted, False)
+        return replace(panel, choice=choice)
+    reserved = BOOKKEEPING if table.find("ret_exc_lead1m") else ()
+    panel = _with_macro_columns(panel, rows)
+    return characteristics.add(panel, rows, layout, reserved, prices=False)
+
+
+def _is_long(table: Table, layout: Layout) -> bool:
+    """A long table has a column of identifiers, and one of returns or prices."""
+    if wide.has_assets_in_rows(table):
+        return False
+    given, usual = layout.columns, roles.USUAL_NAMES
+    values = (name for role in _VALUES for name in usual[role])
+    has_values = bool(given.ret or given.next_ret or given.price or table.find_all(*values))
+    assets = [given.asset] if given.asset else roles.asset_candidates(table)
+    if layout.layout is None:
+        return has_values or bool({*assets} - {FILE_NAME})
+    return layout.layout == "long" or (has_values and bool(assets))
+
+
+def _given_date(table: Table, layout: Layout) -> list[str]:
+    name = layout.columns.date
+    return [table.require(name, remedy="Correct data.columns.date.")] if name else []
 
 
 def _long_rows(table: Table, layout: Layout) -> Rows:
-    given = {
-        role: table.require(name, remedy=f"Correct data.columns.{role}.")
-        for role, name in layout.columns
-        if name is not None
-    }
-    claimed = {*given.values(), *named(table, layout.exclude, "exclude")}
-    names: dict[str, str] = {}
-    for role, aliases in _USUAL_NAMES.items():
-        free = (name for name in map(table.find, aliases) if name and name not in claimed)
-        if name := given.get(role) or next(free, None):
-            names[role] = name
-    if "ret" in given and "next_ret" not in given:  # the user's word outranks a usual name
-        names.pop("next_ret", None)
-    is_sic = plain(given.get("industry", "")) in _USUAL_NAMES["sic"]
-    if "industry" in names and (is_sic or (layout.industries and "sic" not in names)):
-        names["sic"] = names.pop("industry")
-
-    wide = " For a table with a column for each asset, set data.layout=wide_returns or wide_prices."
-    for role, remedy in (
-        ("date", "Name the column of dates with data.columns.date."),
-        ("asset", "Name the column of identifiers with data.columns.asset." + wide),
-        (
-            "next_ret" if "next_ret" in names else "ret",
-            "Name the return of the month that ends at the date with data.columns.ret, or the "
-            "return of the month after with data.columns.next_ret.",
-        ),
-    ):
-        if role not in names:
-            raise table.lacks(role, remedy)
-    target = names.get("next_ret") or names["ret"]
-    if layout.returns is None and re.search(r"exc|(^|_)e?x_?ret|ret_?(rf|ex?)$", plain(target)):
-        raise ConfigError(
-            f"{table.label}, column {target!r}, is named like an excess return, but data.factors "
-            "implies total returns. Say which it is: data.returns=excess or data.returns=total."
-        )
-    series = named(table, layout.macro_columns, "macro_columns")
-    names |= {f"macro series {name}": name for name in series}
-    rows = read_rows(table, names, date_format=layout.date_format, coded=["sic"])
-    if table.find("dlret"):
-        rows.ledger.notes.append(
+    if not (date := _given_date(table, layout) or find_date(table)):
+        raise table.lacks("date", "Name the column of dates with data.columns.date.")
+    names = roles.find_roles(table, layout, date)
+    names |= {_MACRO + name: name for name in named(table, layout.macro_columns, "macro_columns")}
+    if table.find("dlret") and not table.find("ret_adj"):
+        table.ledger.notes.append(
             "The delisting returns in dlret are not used; data=crsp uses them."
         )
-    return rows
+    return read_rows(table, date, names | kept_roles(table, layout.keep))
 
 
 def _wide_rows(table: Table, layout: Layout) -> Rows:
-    date = layout.columns.date and table.require(
-        layout.columns.date, remedy="Correct data.columns.date."
-    )
+    if wide.has_assets_in_rows(table):
+        asset = layout.columns.asset
+        table = wide.transposed(
+            table, asset and table.require(asset, remedy="Correct data.columns.")
+        )
+    role = {"wide_returns": "ret", "wide_prices": "price"}.get(layout.layout or "")
     excluded = named(table, layout.exclude, "exclude")
-    role = "price" if layout.layout == "wide_prices" else "ret"
-    rows = wide_rows(table, role, excluded, layout.date_format, date)
-    if role == "price":
-        returns_from_prices(rows)
-    return rows
+    return wide.wide_rows(table, role, excluded, _given_date(table, layout))
+
+
+def _to_monthly_returns(rows: Rows, layout: Layout, total: bool) -> None:
+    """Leave a sorted row for each month and asset, with a decimal `ret` or `next_ret`."""
+    step = daily.days_per_row(rows)
+    if step < MONTH_DAYS and "next_ret" in rows:
+        raise ConfigError(
+            f"{rows.table.label} has several rows a month, so {rows.names['next_ret']!r} cannot be "
+            "next month's return. Give each row's own return or price, and data.exclude this one."
+        )
+    from_prices = "ret" not in rows and "next_ret" not in rows
+    within_dates(rows, layout, before=int(from_prices))
+    if from_prices:
+        units.usable_prices(rows)
+    # CRSP's exports repeat a row for each distribution.
+    repeatable = ("ret", "price") if rows.table.find("distcd", "disexdt", "divamt") else ()
+    rows.sort(repeatable, by_day=step < MONTH_DAYS)
+    units.to_decimal(rows, layout.units, step, total)
+    if step < MONTH_DAYS and not from_prices:
+        quoted = ~np.isnan(rows["ret"]) | ~np.isnan(rows.columns.get("price", rows["ret"]))
+        rows.keep(quoted, "with neither a return nor a price")
+    daily.to_months(rows, step)
+    if from_prices:
+        units.returns_from_prices(rows)
 
 
 def _refuse_same_month_target(rows: Rows) -> None:
@@ -125,17 +131,19 @@ def _refuse_same_month_target(rows: Rows) -> None:
 
 def _with_macro_columns(panel: Panel, rows: Rows) -> Panel:
     """Take as macro series the columns that repeat one value through each month."""
-    month = panel.month_of_row
-    for role in [role for role in rows.names if role.startswith("macro series")]:
-        known = ~np.isnan(rows[role])
+    for role in [role for role in rows.names if role.startswith(_MACRO)]:
+        month, known = panel.month_of_row, ~np.isnan(rows[role])
+        if rows.days is not None:  # a suspended stock's last day is not the month's
+            known &= rows["day"].codes == pd.Series(rows["day"].codes).groupby(month).transform(
+                "max"
+            )
+            known &= rows["suspended"] == 0
         series = np.full(panel.n_months, np.nan)
         series[month[known]] = rows[role][known]
         if (differs := known & (series[month] != rows[role])).any():
             problem = "it differs between assets in one month. Take it out of data.macro_columns."
             raise rows.fault(role, differs.argmax(), problem)
         rows.ledger.roles[rows.names[role]] = "macro series"
-        macro_names = (*panel.macro_names, rows.names[role])
-        panel = replace(
-            panel, macro=np.column_stack([panel.macro, series]), macro_names=macro_names
-        )
+        names = (*panel.macro_names, rows.names[role])
+        panel = replace(panel, macro=np.column_stack([panel.macro, series]), macro_names=names)
     return panel

@@ -11,6 +11,7 @@ from premia.data.reading.rows import Rows
 from premia.data.reading.series import SHARED, Monthly
 
 _STALE = 12 * MONTH
+_PUBLICATION_LAG = 3 * MONTH  # French's files end a month or two before today
 
 
 def require_monthly(rows: Rows, months: Months, offsets: Ints) -> None:
@@ -36,10 +37,22 @@ def require_monthly(rows: Rows, months: Months, offsets: Ints) -> None:
     rows.ledger.count("months with no rows", empty)
 
 
+def fit_to_factors(rows: Rows, factors: Monthly) -> None:
+    """Drop the rows of up to a year before the risk-free rate starts, as CRSP's of 1925-26."""
+    if "rf" in factors.series and "ret" in rows:
+        first, start = factors.span("rf")[0], rows["date"][0]
+        early = rows["date"] < first
+        if first <= min(start + _STALE, rows["date"][-1]) and np.isfinite(rows["ret"][early]).any():
+            rows["ret"][early] = np.nan
+            # A row of the month before has its target in the factors' first month.
+            rows.keep(rows["date"] >= first - MONTH, f"before the factors start, in {first}")
+
+
 def require_cover(series: Monthly, names: Sequence[str], rows: Rows, role: str) -> None:
     """Each series must be known in every month in which a return in `role` was earned.
 
-    Beside the market, a factor may start late, as profitability does in 1963.
+    Beside the market, a factor may start late, as profitability does in 1963. Any may lack the
+    newest months, which have not been published yet.
     """
     known = ~np.isnan(rows[role])
     earned = (pd.unique(rows["date"][known].view(np.int64)) + (role == "next_ret")).view("M8[M]")
@@ -48,6 +61,12 @@ def require_cover(series: Monthly, names: Sequence[str], rows: Rows, role: str) 
         if name not in SHARED and "mkt" in names and earned[0] < first <= earned[-1]:
             rows.ledger.count(f"months before the factor {name} starts, in {first}", earned < first)
             lacking = lacking & (earned >= first)
+        if earned[0] <= last < earned[-1] <= last + _PUBLICATION_LAG:
+            held = ", given its last value" if name == "rf" else ""
+            rows.ledger.counts[f"newest months that {name} lacks{held}"] = (
+                (earned > last).sum().item()
+            )
+            lacking = lacking & (earned <= last)
         if lacking.any():
             raise DataError(
                 f"{series.labels[name]} does not cover the sample: its column {name!r} runs from "
