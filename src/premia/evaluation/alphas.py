@@ -79,7 +79,7 @@ def alphas_by_set_table(returns: Returns) -> Table:
     if len(sets) < 2:
         raise Unavailable(analysis, "the data's factors make one set")
     designs = {name: known.factors[own].to_numpy(float) for name, own in sets.items()}
-    rows = []
+    rows: list[dict[str, str | float]] = []
     for costs, frame in {"After": known.net, "Before": known.gross}.items():
         for portfolio, series in zip(frame.columns, frame.to_numpy().T, strict=True):
             rows.append({"Portfolio": portfolio, "Costs": costs})

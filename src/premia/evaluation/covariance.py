@@ -80,7 +80,7 @@ def benchmark_variance(history: Panel) -> float:
     """sigma_bm^2: the mean over recent months of each month's mean squared return."""
     recent = history.window(max(history.n_months - BENCHMARK_MONTHS, 0), history.n_months)
     squares = recent.monthly(_mean_squared_return)
-    return ratio(np.nansum(squares), np.isfinite(squares).sum())
+    return ratio(float(np.nansum(squares)), np.isfinite(squares).sum())
 
 
 def _mean_squared_return(month: Panel) -> Floats:

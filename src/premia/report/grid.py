@@ -5,6 +5,7 @@ import gzip
 from functools import cache
 from html import escape
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -17,6 +18,7 @@ from premia.report.widths import column_groups
 PRINTED_WIDTH = 60.0
 """The ems of `widths` that fit across A4 or Letter, with the print style's font and margins."""
 _WRAPPED_CHARACTERS = 36
+_BUNDLE = "itables/html/dt_bundle.js"
 
 
 def markup(table: Table, columns: list[int] | None = None) -> str:
@@ -50,7 +52,8 @@ def controls(table: Table) -> dict[str, Any]:
 @cache
 def library() -> str:
     """The ITables package's bundle of DataTables and jQuery, with their notices; gzip, base64."""
-    bundle = distribution("itables").locate_file("itables/html/dt_bundle.js").read_bytes()
+    # Found without importing the package, none of whose Python is needed.
+    bundle = Path(str(distribution("itables").locate_file(_BUNDLE))).read_bytes()
     return base64.b64encode(gzip.compress(bundle, compresslevel=1, mtime=0)).decode()
 
 

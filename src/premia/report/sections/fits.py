@@ -79,6 +79,6 @@ def _curves(curves: pd.DataFrame) -> list[Figure]:
         for panel in panels[len(names) :]:
             panel.set_visible(False)
 
-    layout = {"columns": min(len(names), 2), "rows": (len(names) + 1) // 2}
+    columns, rows = min(len(names), 2), (len(names) + 1) // 2
     note = "A line for each refit."
-    return [Figure("training_curves", "Training curves", draw, note, height=1.9, **layout)]
+    return [Figure("training_curves", "Training curves", draw, note, columns, rows, height=1.7)]

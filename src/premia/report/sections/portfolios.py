@@ -117,4 +117,4 @@ def draw_path(
     alive = np.isfinite(path)
     ruin = {} if alive.all() else {"marker": "x", "markersize": 8, "markevery": [-1]}
     weight = {"linewidth": 1.9, "zorder": 3} if bold else {"linewidth": 1.0}
-    panel.plot(months[alive], path[alive], **ruin, **weight, **style)
+    panel.plot(months[alive], path[alive], **(style | ruin | weight))

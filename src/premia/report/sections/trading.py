@@ -99,5 +99,5 @@ def _attribution(record: Record, table: Table) -> list[Part]:
 
     note = f"The {_MOST_FACTORS} factors with most predicted risk. " * (len(own) > len(top))
     note += "The numbers cover every portfolio."
-    layout = {"columns": 2, "height": 0.2 + 0.17 * len(top), "left": NAMES_MARGIN}
-    return [Figure(table.name, f"What {label(main)} bets on", draw, note, **layout), table]
+    title, height = f"What {label(main)} bets on", 0.2 + 0.17 * len(top)
+    return [Figure(table.name, title, draw, note, 2, height=height, left=NAMES_MARGIN), table]
