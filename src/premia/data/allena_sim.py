@@ -41,7 +41,7 @@ class AllenaSim(Source):
     @classmethod
     def numbered(cls, model: int, **size: int) -> Self:
         """The paper's Model 1, 2, 3 or 4."""
-        return cls(nonlinear=model > 2, correlated=model % 2 == 0, **size)
+        return cls.model_validate({"nonlinear": model > 2, "correlated": model % 2 == 0, **size})
 
     def load(self, seed: int) -> Panel:
         rng = np.random.default_rng(seed)

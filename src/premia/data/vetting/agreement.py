@@ -69,7 +69,8 @@ class Agreement:
 
         def margin(deviations: float) -> Floats:
             by_groups = _student(min(deviations, _BETWEEN_GROUPS), freedom) * between
-            return np.maximum(deviations / np.sqrt(np.maximum(rows, 1)), by_groups)
+            by_rows: Floats = deviations / np.sqrt(np.maximum(rows, 1))
+            return np.maximum(by_rows, by_groups)
 
         least = np.maximum(np.arctanh(limit) + margin(_BEYOND_LIMIT), margin(_BEYOND_ZERO))
         beyond: Mask = (_evidence(self.correlation) > least) & (rows >= _LEAST_ROWS)

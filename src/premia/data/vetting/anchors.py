@@ -134,10 +134,10 @@ def _mean_return(sample: Sample, fixed: "pd.Series[float]") -> str | None:
     returns = pd.Series(sample.target - sample.monthly_mean(sample.target))
     halves = returns.groupby([sample.asset, sample.alternate]).mean().unstack()
     table = halves.reindex(columns=[0, 1]).assign(fixed=fixed).dropna().corr("spearman")
-    first, second = table.at["fixed", 0], table.at["fixed", 1]
-    if not _FOLLOWS_HALVES**2 < first * second < 1:
+    between, first, second = table.to_numpy(float)[np.triu_indices(3, 1)]
+    if not _FOLLOWS_HALVES**2 < first * second < _SAME:
         return None
-    partial = (table.at[0, 1] - first * second) / np.sqrt((1 - first**2) * (1 - second**2) + 1e-12)
+    partial = (between - first * second) / np.sqrt((1 - first**2) * (1 - second**2))
     if partial < -_PULL_APART - Agreement.SURE / np.sqrt(len(fixed)):
         return "orders the assets by their returns over the whole sample"
     return None

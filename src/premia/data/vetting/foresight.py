@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import Floats
+from premia.core.arrays import Floats, Ints
 from premia.data.links import values_at
 from premia.data.vetting.agreement import Agreement
 from premia.data.vetting.sample import Finding, Sample
@@ -86,7 +86,7 @@ def in_the_noise(
     agreement = Agreement.of(values, sample.outcome, sample.offsets)
     excess = Agreement.of(values, weights[:, None] * len(weights), sample.offsets)
     sure = excess.deviations * np.sign(agreement.correlation) > Agreement.SURE
-    for column in np.flatnonzero(sure & agreement.beyond(_UNLIKELY)):
+    for column in np.flatnonzero(sure & agreement.beyond(_UNLIKELY)).tolist():
         reason = _correlated(verb, agreement.correlation[column, 0], _NEXT)
         yield Finding(columns[column], f"{reason}, even where that is mostly luck")
 
@@ -113,7 +113,8 @@ def _correlated(verb: str, correlation: float, outcome: str) -> str:
 
 def _months_ahead(sample: Sample, outcome: Floats) -> Floats:
     """Rows x leads: the outcome of the asset's later rows, its own row's first."""
-    outcomes, links = [], np.arange(len(outcome))
+    outcomes = []
+    links: Ints = np.arange(len(outcome))
     for lead in range(1, _LEADS[-1] + 1):
         if lead in _LEADS:
             outcomes.append(values_at(outcome, links))
@@ -126,7 +127,7 @@ def _in_some_assets(sample: Sample) -> Iterator[Finding]:
     values, learning = sample.less_asset_means(sample.levels), sample.alternate == 0
     products = pd.DataFrame(values[learning] * sample.outcome[learning])
     by_asset = products.groupby(sample.asset[learning])
-    scores = (by_asset.sum() / np.sqrt(by_asset.count())).reindex(range(sample.asset.max() + 1))
+    scores = (by_asset.sum() / by_asset.count() ** 0.5).reindex(range(sample.asset.max() + 1))
     for sign in (1, -1):
         best = ((sign * scores).rank(pct=True) > 1 - _BEST_ASSETS).to_numpy()
         judged = np.where(best[sample.asset] & ~learning[:, None], values, np.nan)

@@ -141,8 +141,8 @@ def characteristic_sample(panel: Panel, others: Mapping[str, Floats]) -> Sample:
     """The panel's characteristics and the `others`, for as many assets as are cheap to judge."""
     names = (*panel.names, *others)
     rows = np.clip(_MOST_VALUES // max(len(names), 1), _LEAST_ROWS, _MOST_ROWS)
-    drawn = np.random.default_rng(0).random(len(panel.asset_names)) < rows / panel.n_rows
-    kept = drawn[panel.asset]
+    order = np.random.default_rng(0).permutation(np.flatnonzero(np.bincount(panel.asset)))
+    kept = np.isin(panel.asset, order[: len(order) * rows // panel.n_rows + 1])
     part = panel.keep(kept)
     past = np.asarray(part.ret)
     quotes = {"the price": part.price, "the market cap": part.market_cap}
