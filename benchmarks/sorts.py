@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import ROOT, SCRATCH, print_table, timed
-from premia.api import Forecast, Opportunity, Sorts, Trading, build, month_end
+from premia.api import Forecast, Sorts, Trading, build, month_end
 from premia.backtest.accounting import open_portfolios
+from premia.backtest.sessions import Calendar
 from premia.data.market import Market
 
 
@@ -23,14 +24,13 @@ def peer_python():
 
 def with_premia(panel, forecast):
     """Besides the returns, this gives weights, turnover and costs, which the peer does not."""
-    trading = Trading()
-    portfolios = open_portfolios({"hl": build("strategy", "hl")}, Sorts(), trading, panel)
+    trading, costs = Trading(), build("costs", "flat")
+    portfolios = open_portfolios({"hl": build("strategy", "hl")}, Sorts(), panel).values()
+    calendar = Calendar(panel, range(panel.n_months), trading, costs)
     returns = []
-    for month, mean in zip(
-        panel.each_month(), np.split(forecast, panel.offsets[1:-1]), strict=True
-    ):
-        opportunity, earned = Opportunity.of(month, Forecast(mean), 0), trading.returns(month)
-        returns.append([p.trade(month, opportunity, earned).ret for p in portfolios.values()])
+    for now, mean in enumerate(np.split(forecast, panel.offsets[1:-1])):
+        session = calendar.session(now, Forecast(mean), outlook=None, must_trade=False)
+        returns.append([portfolio.trade(session).ret for portfolio in portfolios])
     return np.array(returns)
 
 

@@ -15,6 +15,7 @@ defaults:
   - strategy: [hl, confident_hl, low_confident_hl, one_percent_hl, low_ivol_hl]
   - settings/sorts
   - settings/trading
+  - costs: flat
   - model: lasso
   - tracker: wandb
   - study: null

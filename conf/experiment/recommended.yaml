@@ -7,6 +7,11 @@ defaults:
   - override /strategy:
       [robust, cmve, equal_weight, hl, confident_hl, low_confident_hl, one_percent_hl, low_ivol_hl]
 
+features:
+  price_signals: true
+
 strategy:
   robust:
-    net: null  # the market is one more bet; 0 makes the portfolio dollar neutral
+    hold_market: true # net=0 makes the portfolio dollar neutral
+    adaptive: true
+    trading_aversion: 1.0

@@ -3,25 +3,31 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from premia.api import Grid, Strategy, run
-from premia.backtest.accounting import Book
+from premia.api import Grid, Rates, Strategy, run
+from premia.backtest.book import Book
 from tests.panels import SHORT, SMALL, long_frame
 
 
+def traded(book, assets, weights, returns):
+    book.open(np.array(assets))
+    earned = None if returns is None else np.array(returns)
+    return book.trade(np.array(weights), earned, Rates.flat(len(assets), 0.01))
+
+
 def test_turnover_and_cost_of_two_months_worked_by_hand():
-    book = Book(assets=3, cost=0.01)
-    first = book.trade(np.array([0, 1]), np.array([1.0, -1.0]), np.array([0.2, -0.05]))
+    book = Book(assets=3)
+    first = traded(book, [0, 1], [1.0, -1.0], [0.2, -0.05])
     assert (first.ret, first.turnover, first.net) == pytest.approx((0.25, 1, 0.24))
     # The drifted weights are 1.2 / 1.25 and -0.95 / 1.25; asset 1 has left the panel.
-    second = book.trade(np.array([0, 2]), np.array([1.0, -1.0]), np.zeros(2))
+    second = traded(book, [0, 2], [1.0, -1.0], [0, 0])
     assert second.turnover == pytest.approx((0.04 + 0.76 + 1) / 2)
 
 
 def test_trades_in_a_month_without_returns_are_charged_in_the_next():
-    book, assets = Book(assets=2, cost=0.01), np.arange(2)
-    book.trade(assets, np.array([1.0, -1.0]), None)
-    assert book.trade(assets, np.array([-1.0, 1.0]), np.zeros(2)).net == pytest.approx(-0.03)
-    assert book.trade(assets, np.array([-1.0, 1.0]), np.zeros(2)).net == 0
+    book = Book(assets=2)
+    traded(book, [0, 1], [1.0, -1.0], None)
+    assert traded(book, [0, 1], [-1.0, 1.0], [0, 0]).net == pytest.approx(-0.03)
+    assert traded(book, [0, 1], [-1.0, 1.0], [0, 0]).net == 0
 
 
 def test_the_diagnostics_earn_what_the_portfolios_do_when_assets_vanish():

@@ -45,16 +45,18 @@ def dense(covariance):
 
 
 @pytest.mark.parametrize("assets", [30, 400])
-def test_optimised_portfolios_come_near_the_true_optimum(assets):
+@pytest.mark.parametrize(("lasting_beta", "least"), [(1, 0.9), (0.67, 0.85)])
+def test_optimised_portfolios_come_near_the_true_optimum(assets, lasting_beta, least):
+    """These betas never drift, so the default's doubt of them has a price."""
     efficiency, calibration = [], []
     for seed in range(8):
         panel, truth = simulate(assets, seed=seed)
-        estimate = last_month(FactorRisk(), panel)
+        estimate = last_month(FactorRisk(lasting_beta=lasting_beta), panel)
         mean = 1 + panel.month(0).x @ np.array([1.0, 0, 1])
         weights = estimate.solve(mean)
         efficiency.append(weights @ mean / np.sqrt(truth.quad(weights) * mean @ truth.solve(mean)))
         calibration.append([estimate.quad(w) / truth.quad(w) for w in (weights, np.ones(assets))])
-    assert np.mean(efficiency) > 0.9
+    assert np.mean(efficiency) > least
     assert np.sqrt(np.mean(calibration, 0)) == pytest.approx(1, abs=0.15)
 
 

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from premia.core.errors import ConfigError, FitError
+from premia.core.errors import ConfigError
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
 from premia.core.strategy import Opportunity
 from premia.strategies.ambiguity import AmbiguityAverse
 from premia.strategies.mean_variance import AdaptiveLasso, MeanVariance
 from premia.strategies.plain import ConditionalMVE, EqualWeight
-from premia.strategies.program import Program, newton
 from premia.strategies.robust import Robust
 from premia.strategies.sorts import ConfidentHL
+from tests.strategies.months import dense, opportunity
 
 LONG_ONLY = Robust(long_only=True, net=1)
 STRATEGIES = [
@@ -24,71 +24,6 @@ STRATEGIES = [
     *(Robust(), Robust(net=None), LONG_ONLY),
 ]
 each_strategy = pytest.mark.parametrize("strategy", STRATEGIES, ids=lambda s: s.name)
-
-
-def opportunity(assets=60, seed=0, factors=4):
-    rng = np.random.default_rng(seed)
-    loadings = 0.02 * rng.normal(size=(assets, factors))
-    loadings[:, :1] += 0.05
-    risk = LowRank(loadings.astype("f4"), (0.08 * rng.lognormal(0, 0.4, assets)).astype("f4") ** 2)
-    error = LowRank.from_loadings((0.001 * rng.normal(size=(assets, 3))).astype("f4"))
-    held = rng.normal(size=assets) * (rng.random(assets) < 0.7) / assets
-    return Opportunity(Forecast(rng.normal(0.005, 0.005, assets), error, risk), held, cost=0.005)
-
-
-def dense(covariance):
-    loadings = covariance.loadings.astype(float)
-    return loadings @ loadings.T + np.diag(covariance.diagonal)
-
-
-def random_program(seed):
-    rng = np.random.default_rng([seed, 1])
-    assets = int(rng.choice([1, 2, 5, 30, 120]))
-    month = opportunity(assets, seed, factors=rng.choice([0, 1, 4, 12]))
-    net = [None, 0.0, 1.0][rng.integers(3)]
-    cap = rng.choice([np.inf, 1 / assets, 3 / assets])
-    return Program(
-        mean=month.forecast.mean,
-        covariance=month.forecast.risk.scaled(float(rng.choice([0.1, 3, 100]))),
-        holding=rng.choice([0, 0.002, 0.02]) * rng.random(assets),
-        trading=rng.choice([0, 0.002, 0.05]),
-        held=month.held,
-        lower=rng.choice([0, -cap]),
-        upper=cap,
-        net=net,
-        leverage=[None, 1.0, 1.6][rng.integers(3)],
-    )
-
-
-def objective(program, w):
-    frictions = np.sum(program.holding * abs(w) + program.trading * abs(w - program.held))
-    return program.mean @ w - w @ dense(program.covariance) @ w / 2 - frictions
-
-
-@pytest.mark.parametrize("seed", range(200))
-def test_newton_agrees_with_cvxpy_within_every_limit(seed):
-    program = random_program(seed)
-    weights, reference = program.solve("newton"), program.solve("cvxpy")
-    assert objective(program, weights) == pytest.approx(objective(program, reference), 1e-6, 1e-8)
-    assert weights == pytest.approx(reference, abs=1e-4 * max(abs(reference).max(), 1))
-    assert program.lower <= weights.min() <= weights.max() <= program.upper
-    assert program.net is None or weights.sum() == pytest.approx(program.net, abs=1e-7)
-    assert abs(weights).sum() <= (program.leverage or np.inf) + 1e-7
-
-
-def test_a_solve_that_fails_is_an_error(monkeypatch):
-    month = opportunity()
-    program = Robust().program(month)
-    for solver in "newton", "cvxpy":
-        with pytest.raises(FitError, match=r"converge|infeasible"):
-            replace(program, net=1.0, upper=0.001).solve(solver)
-    with pytest.raises(FitError, match="not finite"):
-        replace(program, mean=np.nan * program.mean).solve()
-    with pytest.raises(FitError, match="idiosyncratic"):
-        replace(program, covariance=month.forecast.error).solve()
-    monkeypatch.setattr(newton, "_MOST_STEPS", 1)
-    with pytest.raises(FitError, match="did not converge"):
-        program.solve()
 
 
 def test_cmve_is_the_inverse_covariance_times_the_mean():
@@ -155,21 +90,26 @@ def test_robust_without_frictions_is_the_bayesian_portfolio_at_its_volatility(ne
     if net == 0:
         safest = np.linalg.solve(risk + 80 * error, np.ones(60))
         aim -= safest * aim.sum() / safest.sum()
-    weights = Robust(error_aversion=80, volatility=0.08, net=net, leverage=None).weights(month)
+    weights = Robust(
+        error_aversion=80, volatility=0.08, net=net, leverage=None, max_short=None
+    ).weights(month)
     assert weights == pytest.approx(aim * 0.08 / np.sqrt(12 * aim @ risk @ aim), abs=1e-6)
 
 
 def test_robust_trades_less_as_trading_gets_dearer():
     month = opportunity()
     month = replace(month, held=month.held - month.held.mean())
-    trades = [Robust(trading_aversion=tau).weights(month) - month.held for tau in (0, 1, 4, 1000)]
+    trades = [
+        Robust(trading_aversion=tau, max_short=None).weights(month) - month.held
+        for tau in (0, 1, 4, 1000)
+    ]
     assert (np.diff(np.abs(trades).sum(1)) < 0).all()
     assert trades[-1] == pytest.approx(0, abs=1e-9)
 
 
 def test_robust_keeps_to_its_limits():
     month = opportunity()
-    weights = Robust(volatility=1, leverage=2, max_weight=0.06).weights(month)
+    weights = Robust(volatility=1, leverage=2, max_weight=0.06, max_short=None).weights(month)
     assert [weights.sum(), abs(weights).sum(), abs(weights).max()] == pytest.approx(
         [0, 2, 0.06], abs=1e-7
     )

@@ -10,6 +10,7 @@ from premia.api.catalog import Spec, build, load_builtins
 from premia.api.experiment import Experiment, Strategies
 from premia.api.recorder import Results
 from premia.backtest.accounting import Trading
+from premia.backtest.costs import Costs
 from premia.backtest.windows import Split
 from premia.core.arrays import Floats, Ints, month_end, percentile
 from premia.core.component import File, Grid, Many, register
@@ -33,6 +34,7 @@ from premia.core.model import (
 from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.core.partialled import inverse_root
+from premia.core.rates import Rates
 from premia.core.services import Cache, Progress, no_progress
 from premia.core.source import Source
 from premia.core.strategy import Opportunity, Strategy
@@ -41,6 +43,8 @@ from premia.data.features import Features
 from premia.data.frame import panel_from_frame
 from premia.data.universe import Universe
 from premia.models.network import Network
+from premia.strategies.program.terms import Term
+from premia.strategies.robust import Robust
 from premia.strategies.sorting import Legs, Sort, Sorts
 
 if TYPE_CHECKING:
@@ -52,6 +56,7 @@ __all__ = [
     "Cache",
     "Capability",
     "ConfigError",
+    "Costs",
     "Covariance",
     "DataError",
     "Errors",
@@ -76,15 +81,18 @@ __all__ = [
     "Opportunity",
     "Panel",
     "PremiaError",
+    "Rates",
     "Residual",
     "Results",
     "Risk",
+    "Robust",
     "Sort",
     "Sorts",
     "Source",
     "Split",
     "Strategy",
     "Summary",
+    "Term",
     "Tracker",
     "Trading",
     "Uncertainty",
@@ -131,6 +139,7 @@ def run(
     universe: Universe | Mapping[str, Any] | None = None,
     sorts: Sorts | Mapping[str, Any] | None = None,
     trading: Trading | Mapping[str, Any] | None = None,
+    costs: Spec | None = None,
     seed: int = 0,
     cache: Cache | None = None,
     progress: Progress = no_progress,
@@ -147,5 +156,5 @@ def run(
         raise ConfigError(f"There is no setting {', '.join(frame_keys)} without a DataFrame.")
     config = {"data": data, "features": features, "universe": universe, "split": split}
     config |= {"model": model, "uncertainty": uncertainty, "residual": residual, "risk": risk}
-    rest = {"strategy": strategy, "sorts": sorts, "trading": trading, "seed": seed}
+    rest = {"strategy": strategy, "sorts": sorts, "trading": trading, "costs": costs, "seed": seed}
     return Experiment.from_config({**config, **rest}).run(cache, progress)

@@ -10,7 +10,9 @@ from premia.api.catalog import Spec, build, default, linked
 from premia.api.nodes import plain
 from premia.api.panels import prepared_panel
 from premia.api.recorder import Recorder, Results, Stopwatch
-from premia.backtest.accounting import Trade, Trading
+from premia.backtest.accounting import Trading
+from premia.backtest.book import Trade
+from premia.backtest.costs import Costs
 from premia.backtest.desk import Desk
 from premia.backtest.engine import Forecaster, RefitCache, walk_risk
 from premia.backtest.step import Step
@@ -50,6 +52,7 @@ class Experiment:
     strategy: dict[str, Strategy]
     sorts: Sorts
     trading: Trading
+    costs: Costs
     seed: int
 
     @classmethod
@@ -100,15 +103,17 @@ class Experiment:
         left_out = self._strategies_without_errors()
         strategies = {name: rule for name, rule in self.strategy.items() if name not in left_out}
         recorder, months = Recorder(panel), self.split.forecast_months(panel)
-        desk = Desk(panel, months, strategies, self.sorts, self.trading)
+        risk = self._risk_model()
+        desk = Desk(panel, months, strategies, self.sorts, self.trading, self.costs, risk)
         steps = self._forecasts(panel, RefitCache(cache, fingerprint), recorder)
         for now, (fit_month, forecast) in zip(months, clock.each("forecasts", steps), strict=True):
             month = panel.month(now)
             with clock.stage("portfolios"):
+                forecast = desk.reviewed(now, forecast)
                 trades = desk.trade(now, forecast)
             with clock.stage("diagnostics"):
                 weights = {name: trade.weights for name, trade in trades.items()}
-                returns = self.trading.returns(month)
+                returns = desk.returns(now)
                 step = Step(month, panel.window(0, now), forecast, fit_month, weights, returns)
                 recorder.add_month(step)
             done = {"done": now + 1 - months.start, "total": len(months)}
@@ -130,6 +135,12 @@ class Experiment:
     def panel(self, cache: Cache | None = None) -> Panel:
         """The data as the models see it: read, vetted, screened and transformed."""
         return prepared_panel(self.data, self.features, self.universe, self.seed, cache).read_only()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The raw columns that the strategies, the costs and the risk model read."""
+        readers = (*self.strategy.values(), self.costs, self._risk_model())
+        return tuple(sorted({name for part in readers for name in getattr(part, "columns", ())}))
 
     def config(self) -> dict[str, Any]:
         """Every setting, as plain values."""
@@ -169,7 +180,7 @@ class Experiment:
 
     def _choices(self) -> dict[str, str]:
         uncertainty = self.uncertainty.resolve(self.model) or self.uncertainty
-        parts = (self.features, self.split, self.model, uncertainty, self.residual)
+        parts = (self.features, self.split, self.model, uncertainty, self.residual, self.costs)
         choices = {"data": self.data.name if isinstance(self.data, Source) else "frame"}
         choices |= {part.group: part.name for part in parts}
         if (risk := self._risk_model()) is not None:

@@ -7,7 +7,7 @@ from premia.core.arrays import Floats
 from premia.core.component import Grid, register
 from premia.core.errors import ConfigError
 from premia.core.strategy import Opportunity, Strategy
-from premia.strategies.sorting import SMALLEST_LEG, Sorts, group_size
+from premia.strategies.sorting import MOST_GROUPS, SMALLEST_LEG, Sorts, group_size
 
 
 @register("ambiguity_averse")
@@ -20,7 +20,7 @@ class AmbiguityAverse(Strategy):
 
     width: Grid[NonNegativeFloat] = (2.0, 1.0, 0.5)
     """Of the interval, in standard errors."""
-    groups: int = Field(default=10, ge=2)
+    groups: int = Field(default=10, ge=2, le=MOST_GROUPS)
     """Of the sort on the forecast."""
     max_weight: float | None = Field(default=None, gt=0, le=1)
     """Null holds as many assets as Confident-HL; 1 is the paper's one asset a leg."""

@@ -10,6 +10,7 @@ from premia.core.lowrank import LowRank
 from premia.core.strategy import Opportunity, Strategy
 from premia.strategies.plain import scale_to_gross
 from premia.strategies.program import Program, Solver
+from premia.strategies.program.terms import HoldingCost, Return, Variance
 
 
 @register("mean_variance")
@@ -37,15 +38,14 @@ class MeanVariance(Strategy):
         return scale_to_gross(self.program(month.forecast).solve(self.solver), self.gross)
 
     def program(self, forecast: Forecast) -> Program:
+        """This month's problem, before its weights are scaled to `gross`."""
         assert forecast.risk is not None
         mean = forecast.mean.astype(np.float64)
         total = forecast.risk if forecast.error is None else forecast.risk + forecast.error
         gamma1 = self.ridge[0] * forecast.risk.diagonal.mean(dtype=np.float64)
-        return Program(
-            mean=mean,
-            covariance=LowRank(total.loadings, total.diagonal + gamma1),
-            holding=self.lasso[0] * mean.std() * self.penalty_shares(forecast),
-        )
+        penalty = self.lasso[0] * mean.std() * self.penalty_shares(forecast)
+        variance = Variance(LowRank(total.loadings, total.diagonal + gamma1))
+        return Program(len(mean), [Return(mean), variance, HoldingCost(penalty, penalty)])
 
     def penalty_shares(self, forecast: Forecast) -> Floats:
         """Each asset's L1 penalty, relative to the average."""

@@ -1,55 +1,50 @@
 """Mean-variance that pays for risk, estimation error and trading together."""
 
-from typing import Self
-
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from premia.core.arrays import Floats
+from premia.core.bets import neutral_bet
 from premia.core.component import Grid, register
-from premia.core.errors import ConfigError
+from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
-from premia.core.strategy import Opportunity, Strategy
+from premia.core.rates import Rates
+from premia.core.strategy import Opportunity
+from premia.strategies.mandate import Mandate
 from premia.strategies.program import Program, Solver
+from premia.strategies.program.terms import HoldingCost, Return, Term, TradingCost, Variance
 
 # A forecast with a lower annual Sharpe ratio is not levered up to the volatility target.
 _WEAKEST_SHARPE = 0.25
+_LEAST_MARKET_SHARPE = 0.1  # annual; a quarter of what stock markets have paid
+# A spread stops small trades and leaves large ones whole, so it slows a portfolio less than
+# impact of the same cost; and some of what it is paid for would have been traded later anyway.
+_SPREAD_DRAG, _SPREAD_AVOIDED = 0.3, 0.5
 
 
 @register("robust")
-class Robust(Strategy):
-    """max mu'w - gamma w'(risk + kappa error)w / 2 - tau cost |w - held|_1 / 2, within limits.
+class Robust(Mandate):
+    """max mu'w - gamma a'(risk + kappa error)a / 2 - tau trading costs - borrowing, within limits.
 
-    kappa is `error_aversion`. It gives the Bayesian portfolio under the prior that premiums have
-    covariance risk / kappa: each independent bet has a squared monthly Sharpe ratio near 1 / kappa.
-    tau is `trading_aversion`: below one if forecasts persist, so that a trade earns for months.
-    gamma is set each month so that, without costs or limits, the portfolio has `volatility`.
+    a is w less the benchmark, if there is one. kappa is `error_aversion`. It gives the Bayesian
+    portfolio under the prior that premiums have covariance risk / kappa: each independent bet has
+    a squared monthly Sharpe ratio near 1 / kappa. tau is `trading_aversion`. gamma is set each
+    month so that, without costs or limits, a has `volatility`.
+
+    To add a gain or a limit of your own, subclass it and extend `terms`.
     """
 
     error_aversion: Grid[NonNegativeFloat] = (100.0,)
     """The weight of the forecasts' error covariance, beside risk's 1."""
     trading_aversion: Grid[NonNegativeFloat] = (0.5, 0.25, 1.0, 2.0, 4.0)
-    """A multiple of the trading cost; below 1 suits forecasts that persist."""
+    """A multiple of the trading costs; below 1 suits forecasts that persist."""
     volatility: PositiveFloat = 0.05
-    """Annual, of the portfolio that would be held without costs or limits."""
-    net: float | None = 0.0
-    """The sum of the weights: 0 is dollar neutral, 1 fully invested, null free."""
-    leverage: PositiveFloat | None = 10.0
-    """The most that absolute weights may sum to; null sets no limit."""
-    max_weight: PositiveFloat | None = None
-    """The largest position, long or short; null sets no limit."""
-    long_only: bool = False
-    """Hold no short position. It needs net=1, or null."""
+    """Annual, of the bets that would be made without costs or limits."""
+    adaptive: bool = False
+    """Scale the forecast by what past returns have confirmed, and favour its slow signals as
+    costs rise. It spreads a trade's cost over the months held, so set `trading_aversion=1`."""
     solver: Solver = "newton"
     """cvxpy gives the same answer as newton, slower."""
-
-    @model_validator(mode="after")
-    def _limits_agree(self) -> Self:
-        if self.long_only and self.net is not None and self.net <= 0:
-            raise ValueError("long_only needs a positive net; set net=1 to be fully invested")
-        if self.leverage is not None and abs(self.net or 0) > self.leverage:
-            raise ValueError(f"net={self.net} needs a leverage at least as large")
-        return self
 
     @property
     def needs_error(self) -> bool:
@@ -59,38 +54,74 @@ class Robust(Strategy):
     def needs_risk(self) -> bool:
         return True
 
+    @property
+    def needs_outlook(self) -> bool:
+        return self.adaptive
+
     def weights(self, month: Opportunity) -> Floats:
-        return self.program(month).solve(self.solver)
+        weights = self.program(month).solve(self.solver)
+        self.warn_of_breaches(month, weights)
+        return weights
 
     def program(self, month: Opportunity) -> Program:
-        mean, risk = month.forecast.mean.astype(np.float64), month.forecast.risk
-        cap = self.max_weight or np.inf
-        if abs(self.net or 0) > cap * len(mean) * (1 + 1e-12):
-            raise ConfigError(
-                f"strategy.robust: a month has {len(mean)} assets, too few to reach net={self.net} "
-                f"with max_weight={cap}. Raise max_weight or widen the universe."
-            )
-        assert risk is not None
-        penalised = risk
-        if kappa := self.error_aversion[0]:
-            assert month.forecast.error is not None
-            penalised += month.forecast.error.scaled(kappa)
-        sharpe = np.sqrt(12 * risk.quad(self._aim(mean, penalised)))
-        return Program(
-            mean=mean,
-            covariance=penalised.scaled(max(sharpe, _WEAKEST_SHARPE) / self.volatility),
-            trading=self.trading_aversion[0] * month.cost / 2,
-            held=month.held,
-            lower=0.0 if self.long_only else -cap,
-            upper=cap,
-            net=self.net,
-            leverage=self.leverage,
-        )
+        """This month's problem, ready to solve."""
+        return Program(len(month.held), self.terms(month))
 
-    def _aim(self, mean: Floats, covariance: LowRank) -> Floats:
-        """The bet at unit risk aversion; dollar neutral if the net position is fixed."""
-        aim = covariance.solve(mean)
-        if self.net is None:
-            return aim
-        safest = covariance.solve(np.ones(len(mean)))
-        return aim - safest * float(aim.sum() / safest.sum())
+    def terms(self, month: Opportunity) -> list[Term]:
+        """What is maximised, in returns a month, and the limits."""
+        rates = month.rates or Rates.flat(len(month.held), month.cost)
+        penalised, months = self._penalised(month.forecast), float(month.months_to_hold)
+        if self.adaptive:
+            months = max(months, self._months_held(month, penalised, rates))
+        mean, weight = self._premiums(month, months), self.trading_aversion[0] / months
+        _, aversion = self._aim(mean, penalised, month.forecast)
+        spread = rates.spread * (_SPREAD_AVOIDED if self.adaptive else 1)
+        return [
+            Return(mean),
+            Variance(penalised.scaled(aversion), self.benchmark_weights(month)),
+            TradingCost(weight * spread, month.held),
+            Variance(LowRank.from_variances(2 * weight * rates.impact), month.held),
+            HoldingCost(long=0.0, short=rates.borrow),
+            *self.limits(month),
+        ]
+
+    def _penalised(self, forecast: Forecast) -> LowRank:
+        assert forecast.risk is not None
+        if not (kappa := self.error_aversion[0]):
+            return forecast.risk
+        assert forecast.error is not None
+        return forecast.risk + forecast.error.scaled(kappa)
+
+    def _premiums(self, month: Opportunity, months: float) -> Floats:
+        """What each asset should earn a month, over a position that lasts `months`."""
+        if not self.adaptive:
+            return month.forecast.mean.astype(np.float64)
+        assert month.outlook is not None
+        return _market_premium(month.forecast) + month.outlook.premiums(months)
+
+    def _aim(self, mean: Floats, penalised: LowRank, forecast: Forecast) -> tuple[Floats, float]:
+        """The bets without costs or limits, and the risk aversion that gives them `volatility`."""
+        assert forecast.risk is not None
+        bet = penalised.solve(mean) if self.fixed_net is None else neutral_bet(mean, penalised)
+        sharpe = float(np.sqrt(12 * forecast.risk.quad(bet)))
+        aversion = max(sharpe, _WEAKEST_SHARPE) / self.volatility
+        return bet / aversion, aversion
+
+    def _months_held(self, month: Opportunity, penalised: LowRank, rates: Rates) -> float:
+        """One over Garleanu and Pedersen's trading rate, from how long the aim takes to pay."""
+        mean = self._premiums(month, 1)
+        aim, _ = self._aim(mean, penalised, month.forecast)
+        cost = _SPREAD_DRAG * rates.spread @ np.abs(aim) + rates.impact @ aim**2
+        payback = self.trading_aversion[0] * cost / (aim @ mean) if aim.any() else 0.0
+        return float(1 + np.sqrt(1 + 8 * payback)) / 2
+
+
+def _market_premium(forecast: Forecast) -> float:
+    """The mean forecast, but never a bet against the market, as Campbell and Thompson advise.
+
+    Ten years of returns say little about a market's premium, and can give it the wrong sign.
+    """
+    assert forecast.risk is not None
+    market = np.full(len(forecast.mean), 1 / len(forecast.mean))
+    least = _LEAST_MARKET_SHARPE * np.sqrt(forecast.risk.quad(market) / 12)
+    return float(max(forecast.mean.mean(), least))

@@ -17,14 +17,17 @@ Legs = tuple[Ints, Ints]
 """The rows held long and the rows held short."""
 
 SMALLEST_LEG = 2
+MOST_GROUPS = 1000
 _TIE = 1e-12  # an asset exactly on a breakpoint is outside the group, whatever the rounding
 
 
 def top(u: Floats, share: float) -> Ints:
+    """The rows whose percentile `u` is in the highest `share`."""
     return np.flatnonzero(u > 1 - share + _TIE)
 
 
 def bottom(u: Floats, share: float) -> Ints:
+    """The rows whose percentile `u` is in the lowest `share`."""
     return np.flatnonzero(u < share - _TIE)
 
 
@@ -42,17 +45,20 @@ def usable_groups(assets: int, groups: int, smallest: int) -> int:
 class Sorts(Settings):
     """What all sorts share."""
 
-    groups: int = Field(default=10, ge=2)
-    """Of the sort on the forecast; fewer in a small universe."""
-    subgroups: int = Field(default=10, ge=2)
-    """Of the second sort, within each leg."""
+    groups: int = Field(default=10, ge=2, le=MOST_GROUPS)
+    """Of the sort on the forecast, up to 1,000; fewer in a small universe."""
+    subgroups: int = Field(default=10, ge=2, le=MOST_GROUPS)
+    """Of the second sort, within each leg; up to 1,000."""
     breakpoints: Literal["all", "nyse"] = "all"
     """Whose forecasts set the groups' boundaries."""
     cap_percentile: float | None = Field(default=None, gt=0, le=100)
     """Cap value weights at this percentile of (NYSE) market cap, such as 80."""
 
     def extremes(self, month: Opportunity, smallest: int, by: Floats | None = None) -> Legs:
-        """The top and bottom groups of the forecast, or of `by`; empty in too small a month."""
+        """The top and bottom groups of the forecast, or of `by`, where NaN leaves an asset out.
+
+        They are empty in too small a month.
+        """
         values = month.forecast.mean if by is None else by
         if self.breakpoints == "all":
             u = month.forecast.percentile if by is None else percentile(by)
@@ -60,8 +66,9 @@ class Sorts(Settings):
             raise ConfigError("sorts.breakpoints=nyse needs the data's `exchange` column.")
         else:
             u = percentile(values, values[month.nyse] if month.nyse.any() else None)
-        groups = usable_groups(len(values), self.groups, smallest)
-        share = 1 / groups if group_size(len(values), groups) >= smallest else -1
+        known = int(np.count_nonzero(~np.isnan(values)))
+        groups = usable_groups(known, self.groups, smallest)
+        share = 1 / groups if group_size(known, groups) >= smallest else -1
         return top(u, share), bottom(u, share)
 
     def outer_legs(self, month: Opportunity) -> Legs:
@@ -69,6 +76,7 @@ class Sorts(Settings):
         return self.extremes(month, 2 * SMALLEST_LEG)
 
     def inner_groups(self, assets: int) -> int:
+        """How many groups the second sort cuts a leg of that many assets into."""
         return usable_groups(assets, self.subgroups, SMALLEST_LEG)
 
     def notes(self, assets: Ints, strategies: Iterable[Strategy]) -> list[str]:
@@ -90,6 +98,7 @@ class Sorts(Settings):
         ]
 
     def value_weights(self, month: Opportunity) -> Floats:
+        """Market caps, capped at `cap_percentile`; zero where unknown."""
         assert month.market_cap is not None
         caps = np.where(month.market_cap > 0, month.market_cap, 0).astype(np.float64)
         if self.cap_percentile is None or not caps.any():
@@ -105,7 +114,8 @@ class Sort(Strategy):
     double: ClassVar[bool] = False  # whether its legs have the size of a double sort's
 
     @abstractmethod
-    def legs(self, month: Opportunity, sorts: Sorts) -> Legs: ...
+    def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
+        """The rows to hold long and the rows to hold short."""
 
     def weights(
         self, month: Opportunity, sorts: Sorts | None = None, by_value: bool = False

@@ -7,6 +7,7 @@ import numpy as np
 
 from premia.core.arrays import Floats, Ints, percentile
 from premia.core.component import SameAs, register
+from premia.core.errors import ConfigError
 from premia.core.forecast import Forecast
 from premia.core.strategy import Opportunity
 from premia.strategies.sorting import SMALLEST_LEG, Legs, Sort, Sorts, bottom, group_size, top
@@ -16,6 +17,7 @@ Confidence = Literal["t_ratio", "inverse_se", "precision", "relative"]
 
 @np.errstate(divide="ignore", invalid="ignore")
 def confidence(forecast: Forecast, measure: Confidence) -> Floats:
+    """How sure each premium's forecast is, by that measure; higher is surer."""
     assert forecast.error is not None
     match measure:
         case "t_ratio":  # eq. 27
@@ -92,6 +94,13 @@ class LowIvolHL(DoubleSort):
         return np.abs(month.forecast.mean) / ivol
 
 
+@register("low_confident_ivol_hl")
+class LowConfidentIvolHL(LowIvolHL):
+    """The lowest |forecast| / ivol of each leg (Table F)."""
+
+    keeps_highest: ClassVar = False
+
+
 @register("one_percent_hl")
 class OnePercentHL(Sort):
     """The most extreme forecasts, as many as Confident-HL holds."""
@@ -137,6 +146,26 @@ class TSorted(Sort):
         )
         # With a constant forecast this would be a sort on the standard error alone.
         return (long, short) if np.ptp(forecast.mean) else (long[:0], short[:0])
+
+
+@register("signal_hl")
+class SignalHL(Sort):
+    """Long the top group of a column, short the bottom one. It does not look at the forecast."""
+
+    signal: str | None = None
+    """A column of the data or a derived signal. An asset whose value is unknown is left out."""
+    ascending: bool = False
+    """Buy the lowest values instead."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        if self.signal is None:
+            raise ConfigError("Name the column to sort on: strategy.signal_hl.signal=COLUMN.")
+        return (self.signal,)
+
+    def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
+        high, low = sorts.extremes(month, SMALLEST_LEG, month.column(*self.columns))
+        return (low, high) if self.ascending else (high, low)
 
 
 def _most_extreme(forecast: Forecast, long: int, short: int) -> Legs:

@@ -1,4 +1,4 @@
-"""The convex program behind every optimised portfolio."""
+"""The convex program behind every optimised portfolio: a sum of terms, and two solvers."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,46 +6,40 @@ from typing import Literal
 import numpy as np
 
 from premia.core.arrays import Floats
-from premia.core.errors import FitError
-from premia.core.lowrank import LowRank
+from premia.strategies.program.form import Form
+from premia.strategies.program.terms import FastTerm, Term
 
 Solver = Literal["newton", "cvxpy"]
 
+_DUST = 1e-8  # of the largest weight that one asset's premium alone would call for
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True)
 class Program:
-    """Maximise mean'w - w' covariance w / 2 - holding'|w| - trading |w - held|_1.
+    """Maximise the sum of the terms' gains, within all their limits."""
 
-    Subject to lower <= w <= upper, sum(w) = net and |w|_1 <= leverage, where these are given.
-    The bounds must admit zero.
-    """
-
-    mean: Floats
-    covariance: LowRank
-    holding: Floats | float = 0.0
-    trading: float = 0.0
-    held: Floats | float = 0.0
-    lower: float = -np.inf
-    upper: float = np.inf
-    net: float | None = None
-    leverage: float | None = None
+    assets: int
+    terms: list[Term]
 
     def solve(self, solver: Solver = "newton") -> Floats:
-        numbers = (self.mean, self.covariance.loadings, self.covariance.diagonal, self.held)
-        if not all(np.isfinite(values).all() for values in numbers):
-            raise FitError(
-                "A portfolio cannot be optimised: a forecast or covariance is not finite."
-            )
-        if not (self.covariance.diagonal > 0).all():
-            raise FitError(
-                "A portfolio cannot be optimised while an asset has no idiosyncratic variance. "
-                "Use risk=factor."
-            )
-        if solver == "cvxpy":
-            from premia.strategies.program.statement import solve
-        else:
-            from premia.strategies.program.newton import solve
-        weights = solve(self)
+        """The best weights. Limits that no portfolio meets together raise `ConfigError`.
+
+        `newton` is the fast path. cvxpy takes over for a term that it does not cover and for a
+        program on which it does not converge, such as one whose limits conflict.
+        """
+        form, weights = Form.empty(self.assets), None
+        fast = [term for term in self.terms if isinstance(term, FastTerm)]
+        for term in fast:
+            term.add_to(form)
+        form.check()
+        if solver == "newton" and len(fast) == len(self.terms):
+            from premia.strategies.program import newton
+
+            weights = newton.solve(form)
+        if weights is None:
+            from premia.strategies.program import statement
+
+            weights = statement.solve(self.terms, form)
         # No position at all comes back as numerical dust, which rescaling would turn into one.
-        dust = 1e-8 * np.abs(self.mean / self.covariance.diagonal).max()
-        return weights if np.abs(weights).max() > dust else np.zeros(len(weights))
+        dust = _DUST * np.abs(form.mean / form.diagonal).max()
+        return weights if np.abs(weights).max() > dust else np.zeros(self.assets)
