@@ -134,7 +134,8 @@ class Experiment:
 
     def panel(self, cache: Cache | None = None) -> Panel:
         """The data as the models see it: read, vetted, screened and transformed."""
-        return prepared_panel(self.data, self.features, self.universe, self.seed, cache).read_only()
+        settings = (self.features, self.universe, self.seed)
+        return prepared_panel(self.data, *settings, cache, keep=self.columns).read_only()
 
     @property
     def columns(self) -> tuple[str, ...]:
