@@ -95,6 +95,12 @@ class Sample:
         )
         return means
 
+    @property
+    def with_quotes(self) -> tuple[tuple[str, ...], Floats]:
+        """The names and values of the columns, and then of the quotes."""
+        values = _finite(np.column_stack([self.x, *self.quotes.values()]))
+        return (*self.names, *self.quotes), values
+
     @cached_property
     def levels(self) -> Floats:
         """The ranks of the columns."""

@@ -34,8 +34,7 @@ def rebuilt_target(sample: Sample) -> Finding | None:
 
 def _combinations(sample: Sample) -> Iterator[tuple[Floats, tuple[str, ...], float]]:
     """The best forecast of each form, with the columns that it uses and its limit."""
-    names = (*sample.names, *sample.quotes)
-    values = np.column_stack([sample.x, *sample.quotes.values()]).astype(np.float32)
+    names, values = sample.with_quotes
     logarithms = np.log(np.abs(np.where(values == 0, np.nan, values)))
     returns, ranks = sample.target.clip(-1, 1), sample.outcome[:, 0]
     drawn = np.random.default_rng(0).integers(sample.pair_step, size=len(returns)) == 0
