@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from premia import api
 from premia.core.choice import Choice
 from premia.core.errors import DataError
 from premia.data.allena_sim import AllenaSim
@@ -128,3 +129,18 @@ def test_real_markets_pass_with_their_signals_as_columns():
     industries = French(path=SHARED / "french/49_Industry_Portfolios.csv", end=2018, **keys).load(0)
     for panel in (stocks, industries):
         assert vet(with_signals(panel, derived_values(panel, panel.ret, DERIVED))) == []
+
+
+def test_the_remedy_that_a_stop_gives_works():
+    world = World(assets=30, months=60)
+    tables = {"ret": world.ret, "score": world.ret.shift(-1) + 0.02 * world.noise()}
+    frame = pd.DataFrame({name: table.to_numpy().ravel() for name, table in tables.items()})
+    frame["date"] = pd.date_range("2000-01-31", periods=60, freq="ME").repeat(30)
+    frame["asset"] = np.tile(np.arange(100, 130), 60)
+    keys = {"returns": "excess", "model": "ols", "split": {"train": 24, "validation": 12}}
+    with pytest.raises(DataError, match=r"data\.exclude=\[score\] features\.price_signals=true"):
+        api.run(frame, **keys)
+    signals = {"name": "rank", "price_signals": True}
+    for remedy, foresees in (({"exclude": "score"}, False), ({"trusted": "score"}, True)):
+        forecasts = api.run(frame, features=signals, **remedy, **keys).forecasts
+        assert (forecasts["forecast"].corr(forecasts["realized"]) > 0.5) == foresees
