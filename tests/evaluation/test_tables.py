@@ -38,6 +38,7 @@ def rows():
         "nyse": panel.nyse,
         "industry": np.array(panel.industry_names)[panel.industry],
         "bm": panel.x[:, panel.names.index("bm")],
+        "raw_bm": MARKET.load(0).x[:, panel.names.index("bm")],
     }
     merged = market_run().forecasts.merge(pd.DataFrame(known))
     return merged.assign(confidence=merged.forecast.abs() / merged.se)
@@ -174,7 +175,7 @@ def test_characteristics_by_confidence(tables, rows):
         "Long leg": rows[premium == 10],
         "Short leg": rows[premium == 1],
     }.items():
-        monthly = own.bm.groupby([own.date, deciles(own.confidence, own.date)]).mean().unstack()
+        monthly = own.raw_bm.groupby([own.date, deciles(own.confidence, own.date)]).mean().unstack()
         assert found.loc[name, "bm"].to_numpy() == pytest.approx(
             monthly.mean().to_numpy(), abs=1e-6
         )
@@ -245,7 +246,8 @@ def test_no_number_depends_on_row_order_or_asset_names(tables):
         return frame.assign(asset=frame.asset.astype(str).str[::-1]) if "asset" in frame else frame
 
     files = {name: shuffled(getattr(run, name)) for name in ("forecasts", "weights", "returns")}
-    other = replace(run, **files)
+    trades = {"trades": shuffled(run.diagnostics["trades"])}
+    other = replace(run, **files, diagnostics=run.diagnostics | trades)
     assert metrics(other) == pytest.approx(run.metrics)
     for name, frame in report_tables(other).items():
         expected = tables[name].drop(columns="Asset", errors="ignore")

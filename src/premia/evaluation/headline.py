@@ -19,6 +19,7 @@ from premia.evaluation.returns import (
     mostly_idle,
 )
 from premia.evaluation.table import Table
+from premia.evaluation.trading import dollars
 from premia.evaluation.verdicts import confidence_verdict, portfolio_verdict
 
 CONFIDENCE_QUESTION = "Did confidence help?"
@@ -34,7 +35,7 @@ class Headline:
     verdict: str
     """It opens with any portfolio that held nothing in most months."""
     details: tuple[str, ...]
-    """Paragraphs: the months, the predictors and, under the confidence verdict, the net result."""
+    """Paragraphs: the net result, unless it is the verdict; months and costs; predictors."""
     table: Table
     notes: tuple[str, ...]
     """On the data and on the run. They may name single assets."""
@@ -47,7 +48,7 @@ class Headline:
         """
         returns, main = returns or Returns.of(record), main_portfolio(record)
         after_costs = portfolio_verdict(record, returns, main)
-        details = [_sample(returns), _predictors(record)]
+        details = [f"{_sample(returns)} {_costs(record)}".strip(), _predictors(record)]
         if is_sort(main) and {f"{CONFIDENT}_ew", f"{EQUAL_SIZE}_ew"} <= set(returns.names):
             question, verdict = CONFIDENCE_QUESTION, confidence_verdict(record, returns)
             details.insert(0, after_costs)
@@ -95,6 +96,18 @@ def _sample(returns: Returns) -> str:
     if months.empty:
         return ""
     return f"Test months: {len(months)}, from {months[0]:%B %Y} to {months[-1]:%B %Y}."
+
+
+def _costs(record: Record) -> str:
+    kind = record.choices.get("costs", "flat")
+    if kind == "flat":
+        return (
+            f"Trading costs {1e4 * record.cost / 2:g} basis points a dollar traded "
+            f"({record.cost:.2%} a unit of turnover)."
+        )
+    size = record.config.get("costs", {}).get("aum")
+    fund = f", for a fund of {dollars(size)}" if size else ""
+    return f"Each asset has its own trading costs (costs={kind}){fund}."
 
 
 def _predictors(record: Record) -> str:

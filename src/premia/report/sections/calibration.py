@@ -7,6 +7,7 @@ from premia.evaluation import calibration
 from premia.evaluation.inference import LEVEL
 from premia.evaluation.returns import Returns, label
 from premia.evaluation.table import Table
+from premia.report.figure import Figure, Panels, month_axis, zero_line
 from premia.report.page import Part, Section, gather
 
 
@@ -16,6 +17,7 @@ def calibration_section(record: Record, returns: Returns, monthly: pd.DataFrame)
         "Did the forecasts come true?",
         lambda: _slope(calibration.slope_table(record, monthly)),
         lambda: _portfolios(calibration.portfolio_forecast_table(record, returns)),
+        lambda: _confirmed(record),
     )
 
 
@@ -47,3 +49,24 @@ def _portfolios(table: Table) -> list[Part]:
     ]
     agreed = "No portfolio's mean return differs significantly from its mean forecast."
     return [" ".join(sentences) or agreed, table]
+
+
+def _confirmed(record: Record) -> list[Part]:
+    """What an adaptive strategy made of the track record, if the run had one."""
+    if "confirmed" not in record.diagnostics:
+        return []
+    slopes = record.diagnostics["confirmed"].set_index("date")
+
+    def draw(panels: Panels) -> None:
+        [panel] = panels
+        months = month_axis(panel, slopes.index)
+        for part, slope in slopes.items():
+            panel.plot(months, slope, label=str(part).capitalize())
+        zero_line(panel)
+        panel.set_title("Slope of earlier returns on each part of the forecast")
+
+    note = (
+        "An adaptive strategy scales each part of the forecast by this slope. The fast part is "
+        "linear and gone by next month; the slow part is linear and lasts."
+    )
+    return [Figure("confirmed", "What past returns had confirmed", draw, note, height=1.7)]

@@ -12,6 +12,7 @@ from premia.report.figure import COLOURS, Figure, Panels
 from premia.report.page import Section, gather
 
 MOST_CURVES = 6
+_ROW_CHARACTERS = 400
 
 
 def fit_section(record: Record) -> Section:
@@ -38,13 +39,19 @@ def _settings(record: Record) -> list[Table]:
     # `choices` has the option that ran where the config says `auto`.
     given = {key.removesuffix(".name"): value for key, value in _flattened(record.config)}
     frame = pd.DataFrame(
-        [(key, _as_typed(value)) for key, value in ({**ran, **given} | ran).items()],
+        [
+            (key, part)
+            for key, value in (ran | given | ran).items()  # first in order, and last in effect
+            for part in _parts(_as_typed(value))
+        ],
         columns=["Key", "Value"],
     )
     note = "Every setting of the run, defaults included."
     tables = [Table("settings", "Settings", frame, note, private=True)]
     if record.overrides:
-        overrides = pd.DataFrame({"Override": list(record.overrides)})
+        overrides = pd.DataFrame(
+            {"Override": [p for typed in record.overrides for p in _parts(typed)]}
+        )
         tables.insert(0, Table("overrides", "Overrides, as typed", overrides, private=True))
     return tables
 
@@ -55,6 +62,13 @@ def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def _parts(text: str) -> list[str]:
+    """A row each, so that a long list of assets or columns fits a page."""
+    return [
+        text[start : start + _ROW_CHARACTERS] for start in range(0, len(text) or 1, _ROW_CHARACTERS)
+    ]
 
 
 def _as_typed(value: Any) -> str:

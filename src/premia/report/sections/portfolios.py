@@ -24,9 +24,7 @@ def portfolio_section(record: Record, returns: Returns) -> Section:
     """Returns, alphas, downside risk and holdings."""
     return gather(
         "Portfolios",
-        lambda: (
-            f"All returns are out of sample and in excess of the risk-free rate. {_costs(record)}"
-        ),
+        lambda: "All returns are out of sample and in excess of the risk-free rate.",
         lambda: portfolios.performance_table(returns),
         lambda: alphas.alpha_table(returns),
         lambda: alphas.alphas_by_set_table(returns),
@@ -74,15 +72,6 @@ def draw_wealth(panel: "Axes", lines: dict[str, tuple[int, pd.Series]], bold: st
         dash, colour = divmod(number, len(COLOURS))
         style = {"color": COLOURS[colour], "linestyle": _DASHES[dash % len(_DASHES)]}
         draw_path(panel, months, series, name == bold, label=name, **style)
-
-
-def _costs(record: Record) -> str:
-    if record.choices.get("costs", "flat") != "flat":
-        return f"Costs are those of costs={record.choices['costs']}, asset by asset."
-    return (
-        f"Trading costs {record.cost:.2%} for each unit of turnover, which is "
-        f"{1e4 * record.cost / 2:g} basis points for each dollar traded."
-    )
 
 
 def _draw_cumulative(
