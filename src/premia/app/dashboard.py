@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from premia.app.mirror.rows import CURVES, EPOCH, FIT_YEAR, YEAR
-from premia.app.run_folder import Run, find_runs
 from premia.app.terminal import friendly_errors
 from premia.core.errors import ConfigError, DataError, PremiaError
 from premia.core.labels import flattened, overridden
+from premia.store import Run, find_runs
 
 PORTFOLIOS = ("robust", "hl_ew", "confident_hl_ew", "one_percent_hl_ew", "equal_weight")
 """Charted where there is no run to learn them from."""

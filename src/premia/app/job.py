@@ -1,10 +1,8 @@
-"""One job: validate, run, write the folder, then tell the tracker."""
+"""One job: validate, run and write the folder, while the tracker watches."""
 
 import itertools
-import logging
 import math
 import re
-import shutil
 import time
 from collections.abc import Sequence
 from contextlib import chdir, closing, suppress
@@ -21,19 +19,18 @@ from premia.api.resolution import settled
 from premia.app import terminal, threads
 from premia.app.cache import DiskCache, WriteBehind
 from premia.app.config import Plan
+from premia.app.trackers import tracking
 from premia.core.errors import DataError, PremiaError
 from premia.core.services import Progress
-from premia.core.tracker import Job, Tracker
+from premia.core.tracker import Job
 from premia.evaluation.metrics import headline
 from premia.report.page import Section, public, render_page, write_page
 from premia.report.run import public_report
 from premia.store import open_run, provenance
 from premia.store.run_files import INFO, RESULTS, TRACKER, RunInfo, described, write_record
 from premia.store.run_folder import last_attempt
-from premia.store.writer import Writer, claim, describe, mark_failed
+from premia.store.writer import Writer, claim, mark_failed
 from premia.studies.base import Study
-
-log = logging.getLogger(__name__)
 
 # These change where or how fast a job runs, never what it finds.
 PLUMBING = ("cache", "tracker", "workers", "executor")
@@ -85,21 +82,23 @@ def execute(order: Order) -> float:
         )
         outputs = ["report.html", *(() if plan.study else RESULTS)]
         outputs += [] if plan.tracker.name == "none" else [TRACKER]
-        with claim(order.folder, info, outputs) as writer:
-            job = Job(order.name, order.sweep, order.config, order.folder)
+        job = Job(order.name, order.sweep, order.config, order.folder)
+        job = replace(job, overrides=order.overrides, swept=order.swept)
+        with (
+            claim(order.folder, info, outputs) as writer,
+            tracking(plan.tracker, job, writer.path / TRACKER) as tracked,
+        ):
+            _write_config(writer.stage / ".hydra", order)
+            with threads.pinned(plan.threads), terminal.progress(order.parallel) as bar:
+                if plan.study:
+                    job, sections = _study(plan.study, job, writer, bar)
+                else:
+                    job, sections = _backtest(plan, job, writer, bar)
             try:
-                _write_config(writer.stage / ".hydra", order)
-                with threads.pinned(plan.threads), terminal.progress(order.parallel) as bar:
-                    if plan.study:
-                        job, sections = _study(plan.study, job, writer, bar)
-                    else:
-                        job, sections = _backtest(plan, job, writer, bar)
-            except Exception:
-                _track(plan.tracker, replace(job, failed=True), writer)
-                raise
-            if order.sweep is None:
-                terminal.show_results(job, sections)
-            _track(plan.tracker, job, writer)
+                if order.sweep is None:
+                    terminal.show_results(job, sections)
+            finally:  # the job has finished, even if nobody reads its output
+                tracked.finish(job)
     return math.nan if job.record is None else job.record.validation_loss
 
 
@@ -200,12 +199,3 @@ def _write_config(folder: Path, order: Order) -> None:
     for name, content in {"config": order.config, "overrides": order.overrides}.items():
         text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
         (folder / f"{name}.yaml").write_text(text, encoding="utf-8")
-
-
-def _track(tracker: Tracker, job: Job, writer: Writer) -> None:
-    try:
-        if TRACKER in writer.info.files:
-            shutil.rmtree(writer.path / TRACKER, ignore_errors=True)
-        tracker.log(job, writer.path / TRACKER)
-    except Exception as error:
-        log.warning("tracker=%s failed; the run folder stands. %s", tracker.name, describe(error))
