@@ -1,5 +1,9 @@
 """Hydra's config groups. Any Hydra app can search them, as `pkg://premia.conf`."""
 
-from premia.api.options import store_options
+from hydra.core.config_store import ConfigStore
 
-store_options()
+# A launcher hands its workers the store as the command filled it.
+if "uncertainty" not in ConfigStore.instance().repo:
+    from premia.api.options import store_options
+
+    store_options()

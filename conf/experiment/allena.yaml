@@ -4,6 +4,8 @@
 defaults:
   - override /data: gkx
   - override /split: expanding
+  - override /strategy:
+      [hl, confident_hl, low_confident_hl, one_percent_hl, low_ivol_hl, low_confident_ivol_hl]
 
 split:
   train: 216

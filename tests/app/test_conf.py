@@ -1,5 +1,7 @@
 """The command line and the Python API read each default in the same place."""
 
+import pydoc
+
 import pytest
 
 from premia.api import ConfigError, Experiment, Many, Model, Network, build
@@ -8,19 +10,27 @@ from premia.api.discovery import load_plugins
 from premia.api.nodes import plain
 from premia.app.config import compose
 from premia.core.component import REGISTRY, SECTIONS
+from premia.core.descriptions import descriptions
 
 load_plugins()
 GROUPS = sorted(REGISTRY)
 
 
-@pytest.mark.parametrize("group", GROUPS)
-def test_every_option_and_setting_is_described_and_the_group_has_a_folder(group):
-    assert presets(group)
-    for schema in [*REGISTRY[group].values(), *SECTIONS.values()]:
-        assert schema.__doc__.partition("Attributes\n---")[0].strip(), schema
-        for key, field in schema.model_fields.items():
-            assert field.description, f"{schema.__name__}.{key}"
-            assert field.description.splitlines()[0] in schema.__doc__
+def test_every_group_has_a_folder():
+    assert [group for group in GROUPS if not presets(group)] == []
+
+
+def test_every_option_and_setting_is_described_in_its_help():
+    options = [option for group in GROUPS for option in REGISTRY[group].values()]
+    undescribed = []
+    for schema in [*options, *SECTIONS.values()]:
+        shown = pydoc.getdoc(schema)  # what help() prints
+        if not shown.partition("Attributes\n---")[0].strip():
+            undescribed.append(schema.__name__)
+        for key, description in descriptions(schema).items():
+            if not description or description.splitlines()[0] not in shown:
+                undescribed.append(f"{schema.__name__}.{key}")
+    assert undescribed == []
 
 
 @pytest.mark.parametrize("group", sorted({*GROUPS, "trainer"} - {"tracker"}))

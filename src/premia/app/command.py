@@ -25,7 +25,8 @@ from premia.api.resolution import resolve
 from premia.app import repeat, sweep
 from premia.app.config import Plan
 from premia.app.help import help_page
-from premia.app.job import Order, execute, typed_overrides
+from premia.app.job import execute
+from premia.app.order import Order, typed_overrides
 from premia.app.terminal import friendly_errors
 from premia.store import open_run
 

@@ -15,6 +15,7 @@ from premia.api.composition import Composer
 from premia.api.options import SECTION_GROUP
 from premia.api.resolution import interpolated
 from premia.core.component import REGISTRY, SECTIONS, TARGET, Settings, is_searched
+from premia.core.descriptions import descriptions
 
 WIDTH, VALUE_WIDTH = 100, 32
 PAGE = """\
@@ -76,17 +77,18 @@ def _described(key: str, node: Any, schema: type[Settings] | None, depth: int) -
         yield _line(key, node, "", depth)
         return
     yield _commented(f"{'  ' * depth}{key}:", _summary(schema.__doc__))
+    meanings = descriptions(schema)
     for name, value in node.items():
         field = schema.model_fields.get(name)
         inner = field and field.default
         if isinstance(inner, Settings) and name not in SECTIONS:
             yield from _described(name, value, type(inner), depth + 1)
         else:
-            yield _line(name, value, _meaning(field) if field else "", depth + 1)
+            yield _line(name, value, _meaning(meanings[name], field) if field else "", depth + 1)
 
 
-def _meaning(field: FieldInfo) -> str:
-    parts = [_summary(field.description)]
+def _meaning(description: str, field: FieldInfo) -> str:
+    parts = [_summary(description)]
     if get_origin(field.annotation) is Literal:
         parts.append(f"One of {', '.join(map(str, get_args(field.annotation)))}.")
     if is_searched(field):

@@ -8,7 +8,7 @@ from hydra.core.config_store import ConfigStore
 
 from premia.api.catalog import default
 from premia.app.config import Plan
-from premia.app.job import Order
+from premia.app.order import Order
 from premia.core.errors import ConfigError
 from premia.store import Run, provenance
 from premia.store.run_files import RESULTS

@@ -1,12 +1,10 @@
 """A sweep: checked before it starts, with jobs that cannot harm each other, and its outcomes."""
 
-import math
 import os
 import sys
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hydra.core.override_parser.types import Override
@@ -14,10 +12,10 @@ from omegaconf import DictConfig
 
 from premia.api.composition import Composer, explained
 from premia.api.overrides import choices, parse, text_override
-from premia.api.resolution import interpolated, resolve
-from premia.app import launchers, terminal, worker
+from premia.api.resolution import resolve
+from premia.app import launchers, terminal
 from premia.app.config import Plan
-from premia.app.job import Order, execute_in_sweep, record_failure
+from premia.app.worker import Task
 from premia.core.errors import ConfigError, PremiaError
 from premia.core.validation import UnknownSetting
 from premia.store import find_runs
@@ -26,31 +24,6 @@ from premia.store.run_folder import last_attempt
 from premia.store.writer import describe
 
 SWEEP_LOCK = ".premia-sweep-lease"
-
-
-@dataclass(frozen=True)
-class Task:
-    """What a launcher calls for each job, on whichever machine."""
-
-    sweep: str
-    swept: tuple[str, ...]  # the keys that vary between the jobs
-    cwd: Path
-    parent: int | None  # of joblib's workers, which would otherwise outlive it
-
-    def __call__(self, config: DictConfig) -> float:
-        """The validation loss, for Optuna. A failure is infinitely bad, and stops no other job."""
-        if self.parent and self.parent != os.getpid():
-            worker.end_with(self.parent)
-        order = Order.current(self.cwd, self.sweep, self.swept)
-        try:
-            order = replace(order, config=interpolated(config))
-            loss = worker.call(execute_in_sweep, order)
-        except Exception as error:  # a scheduler's time limit also arrives as one
-            failure = PremiaError(describe(error))
-            terminal.job_failed(order.name, failure)
-            record_failure(order, failure)
-            return math.inf
-        return math.inf if math.isnan(loss) else loss
 
 
 def first_job(session: Composer, overrides: Sequence[str]) -> DictConfig:

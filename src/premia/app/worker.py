@@ -1,59 +1,88 @@
-"""A child process for a sweep's jobs, so that a crash or the out-of-memory killer costs one job.
+"""What a launcher calls for each job of a sweep, on whichever machine.
 
-The child is reused, which spares later jobs the imports.
+The job runs in a child process, so that a crash or the out-of-memory killer costs only that job.
+The child is reused, which spares later jobs the imports. Only the child imports the library:
+this module must stay light, or each worker would start twice over.
 """
 
 import atexit
+import math
 import os
 import threading
 import time
-import traceback
-from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, cast
 
+from omegaconf import DictConfig, OmegaConf
+
+from premia.app.cli import import_for_good
+from premia.app.order import Order
 from premia.core.errors import PremiaError
-from premia.store.writer import describe
-
-A = TypeVar("A")
-R = TypeVar("R")
 
 
-def call(function: Callable[[A], R], argument: A) -> R:
-    """`function(argument)` in the child. Every kind of failure comes back as a PremiaError."""
+@dataclass(frozen=True)
+class Task:
+    """The task function of a sweep."""
+
+    sweep: str
+    swept: tuple[str, ...]  # the keys that vary between the jobs
+    cwd: Path
+    parent: int | None  # of joblib's workers, which would otherwise outlive it
+
+    def __call__(self, config: DictConfig) -> float:
+        """The validation loss, for Optuna. A failure is infinitely bad, and stops no other job."""
+        if self.parent and self.parent != os.getpid():
+            end_with(self.parent)
+        order = Order.current(self.cwd, self.sweep, self.swept)
+        try:
+            merged = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+            order = replace(order, config=merged)
+            loss = _in_child(order)
+        except Exception as error:  # submitit also raises a scheduler's time limit as one
+            from premia.app.sweep_job import record_failure
+
+            record_failure(order, error)
+            return math.inf
+        return math.inf if math.isnan(loss) else loss
+
+
+def _in_child(order: Order) -> float:
     from joblib.externals.loky import BrokenProcessPool
 
     try:
-        result: R = _child().submit(_guarded, function, argument, dict(os.environ)).result()
+        return cast(float, _child().submit(_run, order, dict(os.environ)).result())
+    except PremiaError:
+        raise
     except BrokenProcessPool as error:
         _child.cache_clear()
         raise PremiaError("The job's process died; it may have run out of memory.") from error
-    except PremiaError:
-        raise
     except BaseException:  # Ctrl-C, or a scheduler's signal: the job must not run on
         _child().shutdown(kill_workers=True)
         _child.cache_clear()
         raise
-    return result
 
 
 @cache
 def _child() -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    child = ProcessPoolExecutor(1, initializer=end_with, initargs=(os.getpid(),))
+    child = ProcessPoolExecutor(1, initializer=_start_child, initargs=(os.getpid(),))
     atexit.register(child.shutdown)  # left to the interpreter's teardown, it prints a traceback
     return child
 
 
-def _guarded(function: Callable[[A], R], argument: A, environment: dict[str, str]) -> R:
+def _start_child(parent: int) -> None:
+    end_with(parent)
+    import_for_good("premia.app.sweep_job")
+
+
+def _run(order: Order, environment: dict[str, str]) -> float:
+    from premia.app.sweep_job import run
+
     os.environ.update(environment)  # launchers assign GPUs this way, job by job
-    try:
-        return function(argument)
-    except (Exception, SystemExit) as error:
-        if not isinstance(error, PremiaError | OSError):
-            traceback.print_exc()
-        raise PremiaError(describe(error)) from None  # a plugin's own class may not unpickle
+    return run(order)
 
 
 @cache

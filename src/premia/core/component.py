@@ -4,7 +4,6 @@ A field's default and the docstring under it are the only statement of a setting
 line, the Python API, `--help` and `help()` all read them here.
 """
 
-import inspect
 import itertools
 import pkgutil
 from collections import defaultdict
@@ -24,6 +23,7 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
+from premia.core.descriptions import Described
 from premia.core.errors import ConfigError
 from premia.core.fingerprint import code_digest
 
@@ -73,28 +73,10 @@ def followed_key(field: FieldInfo) -> str | None:
     return next((mark.key for mark in field.metadata if isinstance(mark, SameAs)), None)
 
 
-class Settings(BaseModel):
+class Settings(BaseModel, metaclass=Described):
     """A typed config schema. The fields are the config keys; unknown keys are refused."""
 
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        defer_build=True,
-        use_attribute_docstrings=True,
-    )
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
-        """Add the settings to the docstring, where `help()` finds them."""
-        entries = [
-            f"{key}{'' if field.is_required() else f' = {_default(field)!r}'}\n"
-            + "".join(f"    {line}\n" for line in (field.description or "").splitlines())
-            for key, field in cls.model_fields.items()
-        ]
-        if entries:
-            own = inspect.cleandoc(cls.__doc__ or "")
-            cls.__doc__ = f"{own}\n\nAttributes\n----------\n{''.join(entries)}"
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def grid(self) -> dict[str, tuple[Any, ...]]:
         """The values of each `Grid` field."""
@@ -111,10 +93,6 @@ class Settings(BaseModel):
             self.model_copy(update={key: (value,) for key, value in zip(grid, point, strict=True)})
             for point in itertools.product(*grid.values())
         ]
-
-
-def _default(field: FieldInfo) -> Any:
-    return field.get_default(call_default_factory=True, validated_data={})
 
 
 class Component(Settings):
