@@ -48,9 +48,11 @@ def execute(order: Order) -> float:
                     job, sections = _study(plan.study, job, writer, bar)
                 else:
                     job, sections = _backtest(plan, job, writer, bar)
-            if order.sweep is None:
-                terminal.show_results(job, sections)
-            tracked.finish(job)
+            try:
+                if order.sweep is None:
+                    terminal.show_results(job, sections)
+            finally:  # the job has finished, even if nobody reads its output
+                tracked.finish(job)
     return math.nan if job.record is None else job.record.validation_loss
 
 

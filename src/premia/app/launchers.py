@@ -4,7 +4,7 @@ import os
 import site
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -44,8 +44,10 @@ def prepared(config: DictConfig) -> Iterator[list[str]]:
     if OmegaConf.select(config.hydra.sweeper, "sampler.seed", default=0) is None:
         settings["sweeper.sampler.seed"] = config.seed
     overrides = [f"++hydra.{key}={value}" for key, value in settings.items()]
-    with _ray(config) if kind == "RayLauncher" else nullcontext([]) as for_ray:
-        yield [*overrides, *for_ray]
+    with ExitStack() as stack:
+        if kind == "RayLauncher":
+            overrides += stack.enter_context(_ray(config))
+        yield overrides
 
 
 @contextmanager
@@ -56,7 +58,8 @@ def _ray(config: DictConfig) -> Iterator[list[str]]:
     address = init.pop("address", None) or os.environ.get("RAY_ADDRESS") or "local"
     if address == "local":
         init = {"include_dashboard": False, "object_store_memory": 100_000_000, **init}
-    with _private_ray() if address == "local" else nullcontext([]) as overrides:
+    with ExitStack() as stack:
+        overrides = stack.enter_context(_private_ray()) if address == "local" else []
         import ray  # reads the environment on import
 
         ray.init(address, **init)

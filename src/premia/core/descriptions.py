@@ -7,7 +7,9 @@ import ast
 import inspect
 import itertools
 import textwrap
+from abc import ABCMeta
 from functools import cache
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -33,9 +35,13 @@ def _docstring_with_settings(schema: type[BaseModel]) -> str:
     return "\n".join([inspect.cleandoc(vars(schema).get("__doc__") or ""), *settings])
 
 
-class Described(type(BaseModel)):  # type: ignore[misc]
-    # The metaclass of settings: `help()` on one lists its fields, defaults and meanings.
-    __doc__ = property(_docstring_with_settings, vars(type)["__doc__"].__set__)  # type: ignore[assignment]
+if TYPE_CHECKING:  # which cannot follow a base class that is computed
+    Described = ABCMeta
+else:
+
+    class Described(type(BaseModel)):
+        # The metaclass of settings: `help()` on one lists its fields, defaults and meanings.
+        __doc__ = property(_docstring_with_settings, vars(type)["__doc__"].__set__)
 
 
 @cache
