@@ -22,7 +22,7 @@ def ranks_with_premia(path: Path) -> list[np.ndarray]:
     from premia.data.universe import Universe
 
     raw = PanelFile(path=path, returns="excess").load(seed=0)
-    panel = prepare(raw, Rank(price_signals=False, carry_forward=0), Universe())
+    panel = prepare(raw, Rank(price_signals=False), Universe())
     return [panel.x, panel.realized]
 
 

@@ -70,6 +70,7 @@ TEXTS = {
     "units": with_rows(CSV, 1, ",,decimal,USD m,"),
     "groups": "Keys,,Data,,\n" + CSV,
     "total and remark": CSV + "Total,,1.5,,\n\nSource: made up\n",
+    "typographic minus": CSV.replace(",-", ",\u2212"),
     "currency": CLEAN.assign(market_cap=CLEAN["market_cap"].map("${:,}".format)).to_csv(
         index=False
     ),
@@ -182,6 +183,13 @@ def test_encodings(encoding, name, stated, expected, tmp_path):
     panel = load(tmp_path / "a.txt", encoding=stated, macro=tmp_path / "macro.csv")
     assert panel.names[1] == panel.macro_names[0] == name
     assert_same(panel, expected, but=["names", "macro", "macro_names"])
+
+
+def test_a_label_typed_another_way_is_the_same():
+    frame = CLEAN.assign(asset="T" + CLEAN["asset"].astype(str), sector=["Oil", "Food"] * 108)
+    typed = frame.copy()
+    typed.loc[[20, 22], "sector"], typed.loc[30, "asset"] = "OIL.", "t107"
+    assert_same(*(panel_from_frame(rows, returns="excess") for rows in (typed, frame)))
 
 
 def test_frames_of_polars(expected):

@@ -144,7 +144,8 @@ def _first_values(table: Table, name: str) -> Floats:
     """The plain numbers among a column's first cells; faults are left to the full reading."""
     cells = table.head[name]
     text = cells.cast(pl.String).str.replace(",", ".") if table.decimal_comma else cells
-    return numbers(table, text.cast(pl.String).cast(pl.Float64, strict=False))
+    values = text.cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _fits(table: Table, role: str, name: str) -> bool:

@@ -156,7 +156,7 @@ def read_rows(
     rows.ledger.roles |= dict.fromkeys(date, "date")
     for role, name in found.items():
         if role in (*_LABELS, *labelled):
-            rows[role] = labels(table, cells[name])
+            rows[role] = labels(table, cells[name], exact=role == "asset")
         else:
             rows[role] = np.array(numbers(table, cells[name], coded=role in _CODED), np.float64)
             if (infinite := np.isinf(rows[role])).any():

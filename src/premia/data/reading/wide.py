@@ -117,7 +117,8 @@ def _behaves_like_a_benchmark(rows: Rows, factors: Monthly) -> np.ndarray:
     market = factors.at([name for name in ("mkt", "rf") if name in factors.series], months)
     mean = np.bincount(month, returns) / np.maximum(np.bincount(month), 1)
     moves = usually(returns != 0, 0.5)
-    found = usually((returns >= 0) & (returns < 0.015), 1)
+    # In a long table what never loses is a fund of bills, which can be bought.
+    found = usually((returns >= 0) & (returns < 0.015), 1) & ("asset" not in rows.names)
     for values in (*series, market.sum(axis=1), mean):
         found |= usually(np.abs(returns - values[month]) < _SAME, 0.8)
     return np.asarray(found & moves)

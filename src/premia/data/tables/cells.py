@@ -99,16 +99,22 @@ def as_text(values: pl.Series) -> "pd.Series[str]":
     return written.mask(written.isin(["", "nan", "NaN"]))
 
 
-def labels(table: Table, cells: pl.Series) -> pd.Categorical:
+def labels(table: Table, cells: pl.Series, exact: bool = True) -> pd.Categorical:
     """Identifiers or categories, sorted; whole numbers where nothing is lost by it.
 
-    Only an empty cell is missing, since NA is a ticker, and leading zeros stay.
+    Only an empty cell is missing, since NA is a ticker, and leading zeros stay. A label that differs
+    from a commoner one only in case or a last point is that one; if `exact`, only in a single row.
     """
     values, positions = distinct(cells)
     meaning = table.value_labels.get(cells.name)
     if meaning and set(values.drop_nulls().drop_nans()) <= set(meaning):
         values = pl.Series([meaning.get(value) for value in values], dtype=pl.String)
     text = as_text(values)
+    loose = text.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    if loose.dropna().duplicated().any():
+        count = pd.Series(np.bincount(positions))
+        commonest = text[count.sort_values(ascending=False).index].groupby(loose).transform("first")
+        text = text.mask((count == 1) | (not exact), commonest)
     whole = text.dropna().str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all()
     codes, names = pd.factorize(text.astype("Int64") if whole else text, sort=True)
     categories = pd.Index(names.to_numpy(np.int64 if whole else object))

@@ -26,7 +26,7 @@ from premia.data.tables.table import Table, Types, listing
 BLOCK_BYTES = 2**24
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SAMPLE_BYTES = 2**18
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
+_ENCODINGS = ["utf_16", "utf_16_le", "cp1252", "gb18030"]
 _UNREADABLE = (OSError, EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
@@ -57,12 +57,14 @@ def _encoding(path: Path, stated: str | None) -> str:
     """Unicode shows itself, so one stated encoding serves a run's other files."""
     with _opened(path) as stream:
         sample = stream.read(_SAMPLE_BYTES)
-    whole_lines = sample[: sample.rfind(b"\n")] if b"\0" not in sample[:4] else sample
-    guess = from_bytes(whole_lines, threshold=1, cp_isolation=_ENCODINGS).best()
-    found = guess.encoding if guess else "utf_8"
-    if stated and not stated.startswith("utf") and (sample.isascii() or found[:3] != "utf"):
+    # The sample may end within a character, and UTF-16 is the only text with a zero near its start.
+    is_utf_8 = "\ufffd" not in sample.decode(errors="replace")[:-1] and b"\0" not in sample[:4]
+    if is_utf_8 and not (stated and sample.isascii() and "utf" not in stated):
+        return "utf-8-sig"
+    if stated and "utf" not in stated and b"\0" not in sample[:4]:
         return stated
-    return "utf-8-sig" if found == "utf_8" else found
+    guess = from_bytes(sample, threshold=1, cp_isolation=_ENCODINGS).best()
+    return guess.encoding if guess else "cp1252"
 
 
 def read_lines(path: Path, encoding: str | None = None, limit: int | None = None) -> list[str]:
