@@ -16,9 +16,13 @@ if TYPE_CHECKING:
 
 @register("skip_net")
 class SkipNet(Network):
+    """A linear model plus one hidden layer."""
+
     width: PositiveInt = 32
+    """Units of the hidden layer."""
 
     def build(self, blueprint: "Blueprint") -> "NetworkModule":
+        """Both paths read the predictors, so the `selection` penalty falls on both."""
         # Imported here, so that runs of other models never wait for torch.
         from torch import Tensor
 

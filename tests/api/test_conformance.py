@@ -22,6 +22,9 @@ QUICK = {
     "pymc": {"draws": 10, "tune": 10},
     "mc_dropout": {"draws": 5},
     "lightgbm": {"trees": 10},
+    "lightning": {"module": "tests.models.tutorial.Net", "ensemble": 1, "epochs": 1},
+    "attention": {"ensemble": 1, "epochs": 1},
+    "autoencoder": {"ensemble": 1, "epochs": 1},
     "expanding": SHORT,
     "rolling": SHORT,
 }

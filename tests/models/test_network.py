@@ -112,8 +112,9 @@ def test_a_warm_start_begins_where_the_last_refit_ended():
 def test_short_epochs_take_turns_through_all_rows():
     data = window(simulated(1), 16, 4)
     samples = Samples(NN3(epoch_rows=800), data, np.random.default_rng(0))
+    samples.prepare(samples.standard, torch.device("cpu"))
     seen = torch.cat([target for _ in range(4) for _, target in samples])
-    everything = samples.scaling.targets(data.train, np.arange(3200))
+    everything = torch.from_numpy(samples.standard.targets(data.train, np.arange(3200)))
     assert torch.equal(seen.sort().values, everything.sort().values)
 
 

@@ -17,7 +17,7 @@ def test_covariances_match_the_closed_form_for_one_hidden_layer():
     """Dropping the last layer's units alone gives Cov = rate / (1 - rate) (w h)'(w h)."""
     model, month = fitted(ensemble=1, dropout=0.2)
     hidden, output = model.fit.module.dense_layers()
-    units = torch.relu(hidden(model.fit.scaling.predictors(month).T))[0]
+    units = torch.relu(hidden(torch.from_numpy(model.fit.scaling.predictors(month)).T))[0]
     parts = (output.weight[0].T * units).numpy() * model.fit.scaling.target_sd
     exact = 0.25 * parts.T @ parts
 

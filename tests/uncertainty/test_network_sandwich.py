@@ -27,7 +27,8 @@ QUICK = {"epochs": 3, "screening": 1}
 
 def exact_jacobian(fit, panel):
     """Members x rows x weights, by automatic differentiation."""
-    z, weights = fit.scaling.predictors(panel), dict(fit.module.named_parameters())
+    z = torch.from_numpy(fit.scaling.predictors(panel))
+    weights = dict(fit.module.named_parameters())
 
     def forecasts(weights):
         return torch.func.functional_call(fit.module, weights, (z.T,)).sum((0, 1))

@@ -42,7 +42,8 @@ from premia.core.tracker import Job, Tracker
 from premia.data.features import Features
 from premia.data.frame import panel_from_frame
 from premia.data.universe import Universe
-from premia.models.network import Network
+from premia.models.implied import exposures, from_scores, from_weights, portfolio_loss
+from premia.models.network import LightningModel, Network
 from premia.strategies.program.terms import Term
 from premia.strategies.robust import Robust
 from premia.strategies.sorting import Legs, Sort, Sorts
@@ -72,6 +73,7 @@ __all__ = [
     "Ints",
     "Job",
     "Legs",
+    "LightningModel",
     "LowRank",
     "Many",
     "Model",
@@ -99,12 +101,16 @@ __all__ = [
     "Universe",
     "Window",
     "build",
+    "exposures",
+    "from_scores",
+    "from_weights",
     "inverse_root",
     "labelled_rows",
     "load_builtins",
     "month_end",
     "panel_from_frame",
     "percentile",
+    "portfolio_loss",
     "predictor_names",
     "predictors",
     "read_columns",

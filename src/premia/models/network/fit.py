@@ -1,93 +1,101 @@
-"""A trained ensemble: its forecasts, its dropout draws and its Jacobian."""
+"""A trained ensemble as a value: plain arrays, from which its modules are rebuilt on demand."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from premia.core.arrays import Arrays, Floats, Ints
 from premia.core.model import Fit, Summary
 from premia.core.panel import Panel
-from premia.models.network.layers import Dropout
-from premia.models.network.module import NetworkModule
 from premia.models.network.scaling import Scaling
 
-COLLAPSED = 1e-3  # the forecasts' standard deviation, as a share of the returns'
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from premia.models.network.learner import Learner
+    from premia.models.network.module import NetworkModule
+    from premia.models.network.trainable import Trainable
 
 
 @dataclass(frozen=True)
 class NetworkFit(Fit):
-    module: NetworkModule
+    """The mean of the trained modules of one grid point."""
+
+    model: "Trainable"  # the chosen candidate
     scaling: Scaling
-    settings: Summary
+    seeds: tuple[int, ...]  # of each module
+    weights: tuple[Arrays, ...]  # each module's `state_dict`
+    notes: Summary
     history: Mapping[str, Sequence[float]]
-    weights: Arrays  # of the whole grid, under `warm_start`
-    spread: float  # of the validation forecasts, in units of the targets' standard deviation
+    carried: Arrays  # the weights of the whole grid, under `warm_start`
+
+    @cached_property
+    def learners(self) -> list["Learner"]:
+        """Each trained module, on the processor, with the means to run it."""
+        return [
+            self.model.learner([self.model], self.scaling, seed).restored(weights)
+            for seed, weights in zip(self.seeds, self.weights, strict=True)
+        ]
+
+    @property
+    def modules(self) -> list[Any]:
+        """The trained LightningModules. They take `scaling.predictors(month)`."""
+        return [learner.module for learner in self.learners]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fit travels between processes without its modules."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def predict(self, month: Panel) -> Floats:
-        return self.predict_rows(month)
+        """The members' mean forecast, without dropout (eq. 15)."""
+        # Rows are ordered by content: rounding, or the module, may depend on a row's position.
+        z = self.scaling.predictors(month)
+        content = z.view(f"V{z.itemsize * z.shape[1]}").ravel()
+        if self.model.sees_months:
+            order = content.argsort()
+            return self._mean(z[order])[order.argsort()]
+        _, distinct, places = np.unique(content, return_index=True, return_inverse=True)
+        return self._mean(z[distinct])[places]
 
     def predict_rows(self, panel: Panel, rows: Ints | slice = slice(None)) -> Floats:
-        """The members' mean forecast, without dropout (eq. 15)."""
-        forecasts = self.module.forecasts(self.scaling.predictors(panel, rows))
-        return self._in_returns(forecasts.double().mean(0))
+        """For rows of any months, where the modules look at one row at a time."""
+        return self._mean(self.scaling.predictors(panel, rows))
+
+    def summary(self) -> Summary:
+        """The chosen grid point, its best epoch, and any warning."""
+        return self.notes
+
+    def curves(self) -> Mapping[str, Sequence[float]]:
+        """The chosen grid point's losses and the module's own metrics, by epoch."""
+        return self.history
+
+    def state(self) -> Arrays:
+        """What a warm start begins from."""
+        return self.carried
+
+    def _mean(self, z: Floats) -> Floats:
+        return self.scaling.returns(np.mean([each.predict(z) for each in self.learners], axis=0))
+
+
+@dataclass(frozen=True)
+class StackedFit(NetworkFit):
+    """A `Network`'s fit, which also gives dropout draws and its Jacobian."""
+
+    @property
+    def module(self) -> "NetworkModule":
+        """The one module that holds all members."""
+        return cast("NetworkModule", self.modules[0])
 
     def dropout_draws(self, month: Panel, draws: int, seed: int) -> Floats:
         """Rows x draws (eq. 19). The members take turns; a draw's mask is shared by all rows."""
         z, rng = self.scaling.predictors(month), np.random.default_rng(seed)
-        layers = [layer for layer in self.module.modules() if isinstance(layer, Dropout)]
-        try:
-            for layer in layers:
-                layer.draws = rng
-            passes = [
-                self.module(z.T)[:, 0] for _ in range(0, draws, self.module.blueprint.members)
-            ]
-        finally:
-            for layer in layers:
-                layer.draws = None
-        return self._in_returns(torch.cat(passes)[:draws].T)
+        return self.scaling.returns(self.module.dropout_draws(z, draws, rng))
 
     def jacobian(
         self, panel: Panel, rows: Ints | slice = slice(None)
-    ) -> list[tuple[Tensor, Tensor]]:
-        """Each dense layer's inputs, and the gradient of each member's forecast in its outputs.
-
-        A row's Jacobian in the layer's weights is the outer product of the two. Both are
-        (members x) units x rows, in standardised units.
-        """
-        inputs, outputs = [], []
-
-        def record(layer: nn.Module, arguments: Any, output: Tensor) -> None:
-            inputs.append(arguments[0].detach())
-            outputs.append(output.requires_grad_())
-
-        hooks = [layer.register_forward_hook(record) for layer in self.module.dense_layers()]
-        try:
-            with torch.enable_grad():
-                total = self.module(self.scaling.predictors(panel, rows).T).sum()
-        finally:
-            for hook in hooks:
-                hook.remove()
-        return list(zip(inputs, torch.autograd.grad(total, outputs), strict=True))
-
-    def summary(self) -> Summary:
-        if self.spread >= COLLAPSED:
-            return self.settings
-        return {
-            **self.settings,
-            "warning": "The network collapsed to a constant, so its ranking of the stocks means "
-            "nothing. The predictors may hold no signal, or the penalties may be too high.",
-        }
-
-    def curves(self) -> Mapping[str, Sequence[float]]:
-        return self.history
-
-    def state(self) -> Arrays:
-        return self.weights
-
-    def _in_returns(self, standardised: Tensor) -> Floats:
-        values: Floats = standardised.double().numpy()
-        return values * self.scaling.target_sd + self.scaling.target_mean
+    ) -> list[tuple["Tensor", "Tensor"]]:
+        """See `NetworkModule.jacobian`."""
+        return self.module.jacobian(self.scaling.predictors(panel, rows))

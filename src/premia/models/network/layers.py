@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from premia.models.network.kernels import DroppedReLU, SharedProduct
+
 
 class Dense(nn.Module):
     """A linear layer for each member, started with normal weights of sd `gain / sqrt(inputs)`."""
@@ -24,9 +26,12 @@ class Dense(nn.Module):
         self.bias = nn.Parameter(torch.zeros(members, outputs, 1))
 
     def forward(self, x: Tensor) -> Tensor:
+        """Members x outputs x rows, from (members x) inputs x rows."""
         if x.dim() == 3:
             return torch.baddbmm(self.bias, self.weight, x)
-        stacked = torch.addmm(self.bias.flatten(0, 1), self.weight.flatten(0, 1), x)
+        bias, weight = self.bias.flatten(0, 1), self.weight.flatten(0, 1)
+        product = SharedProduct.apply if SharedProduct.suits(self.weight, x) else torch.addmm
+        stacked: Tensor = product(bias, weight, x)
         return stacked.view(*self.weight.shape[:2], -1)
 
 
@@ -45,17 +50,35 @@ class Dropout(nn.Module):
         self.pool = torch.empty(0)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Of the same shape."""
         if self.rate and self.draws:
             return x * self._mask(self.draws, (self.members, x.shape[-2], 1)).to(x)
-        if not (self.rate and self.training):
-            return x
-        # Drawing a mask costs more than the layer that it follows, so slice a pool drawn once.
+        return x * self.training_mask(x) if self.rate and self.training else x
+
+    def training_mask(self, x: Tensor) -> Tensor:
+        """A slice of a pool drawn once: drawing a mask costs more than the layer before it."""
         if len(self.pool) < x.numel() + self.SLACK:
             self.pool = self._mask(self.rng, (x.numel() + self.SLACK,)).to(x)
-        return x * self.pool.as_strided(x.shape, x.stride(), int(self.rng.integers(self.SLACK)))
+        return self.pool.as_strided(x.shape, x.stride(), int(self.rng.integers(self.SLACK)))
 
     def _mask(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Tensor:
         return torch.from_numpy(rng.random(shape, np.float32) >= self.rate) / (1 - self.rate)
+
+
+class Activation(nn.Module):
+    """ReLU, then batch normalisation if there is one, then dropout."""
+
+    def __init__(self, norm: nn.Module | None, drop: Dropout) -> None:
+        super().__init__()
+        self.norm, self.drop = norm, drop
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Of the same shape."""
+        if self.norm is None and self.training and self.drop.rate:
+            x = DroppedReLU.apply(x, self.drop.training_mask(x), 1 / (1 - self.drop.rate))
+        else:
+            x = self.drop(x.relu() if self.norm is None else self.norm(x.relu()))
+        return x
 
 
 class BatchNorm(nn.Module):
@@ -70,6 +93,7 @@ class BatchNorm(nn.Module):
         self.register_buffer("variance", torch.ones(members, units))
 
     def forward(self, x: Tensor) -> Tensor:
+        """Of the same shape."""
         channels = x.reshape(1, self.mean.numel(), -1)
         statistics = self.mean.view(-1), self.variance.view(-1)
         return nn.functional.batch_norm(channels, *statistics, training=self.training).view(x.shape)

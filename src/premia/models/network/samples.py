@@ -1,7 +1,7 @@
 """The rows that a network learns from and is judged on."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -12,59 +12,124 @@ from premia.core.design import training_order
 from premia.core.errors import FitError
 from premia.core.model import Window
 from premia.core.panel import Panel
-from premia.models.network import Network
-from premia.models.network.scaling import Scaling
+from premia.models.network.scaling import Scaling, by_month
+from premia.models.network.trainable import Trainable
 
 MIN_STEPS = 16  # in an epoch; a small panel gets small batches
 SCREENING_ROWS = 400_000
+VALIDATION_BATCH = 8192
+HELD_VALUES = 2**26  # the most predictor values that are kept ready: 256 MB
+
+Batch = tuple[Tensor, Tensor]
+
+
+class Rows:
+    """Standardised rows of a panel: kept on the device if they fit, else made for each batch."""
+
+    def __init__(self, panel: Panel, rows: Ints, scaling: Scaling, device: torch.device) -> None:
+        self.panel, self.rows, self.scaling, self.device = panel, rows, scaling, device
+        self.held = self._make(rows) if len(rows) * len(scaling.centre) <= HELD_VALUES else None
+
+    def take(self, positions: Ints) -> Batch:
+        """A copy of the predictors and targets at these positions of `rows`."""
+        if self.held is None:
+            return self._make(self.rows[positions])
+        (z, target), index = self.held, torch.from_numpy(positions).to(self.device)
+        return z.index_select(0, index), target.index_select(0, index)
+
+    def _make(self, rows: Ints) -> Batch:
+        z = torch.from_numpy(self.scaling.predictors(self.panel, rows))
+        target = torch.from_numpy(self.scaling.targets(self.panel, rows))
+        return z.to(self.device), target.to(self.device)
+
+
+@dataclass(frozen=True)
+class FixedBatches:
+    """The same batches at every pass. Lightning would take a list for a list of loaders."""
+
+    rows: Rows
+    batches: Sequence[Ints]
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.rows.take, self.batches)
 
 
 class Samples:
-    """An iterable of one epoch's batches, which all members share.
+    """An iterable of one epoch's batches: rows from any months, or whole months.
 
-    An epoch holds at most `epoch_rows` rows, so that its time and memory are bounded. The epochs
-    of a larger panel take turns through a shuffle of all its rows.
+    An epoch holds about `epoch_rows` rows at most, so that its time is bounded. The epochs of a
+    larger panel take turns through a shuffle of all its rows or months. Call `prepare` first.
     """
 
-    def __init__(self, network: Network, window: Window, rng: np.random.Generator) -> None:
-        self.window, self.rng, self.device = window, rng, torch.device("cpu")
-        self.rows = rng.permutation(training_order(window.train))
-        self.held_out = rng.permutation(training_order(window.validation))[: network.epoch_rows]
-        if len(self.rows) < 2 or not len(self.held_out):
+    def __init__(self, model: Trainable, window: Window, rng: np.random.Generator) -> None:
+        self.window, self.rng = window, rng
+        self.rows, held_out = training_order(window.train), training_order(window.validation)
+        if len(self.rows) < 2 or not len(held_out):
             raise FitError(
                 "A network needs known returns in both its training and its validation months. "
                 "Lengthen split.train or split.validation."
             )
-        self.size = min(len(self.rows), network.epoch_rows)
-        self.batch_size = max(min(network.batch_size, self.size // MIN_STEPS), 2)
-        self.scaling = self._standard = Scaling.of(window.train, self.rows[: self.size])
-        self._evidence: Floats = np.ones(len(self.scaling.weight))
-        if any(network.screening):
-            self._evidence = self.scaling.evidence(window.train, self.rows[:SCREENING_ROWS])
+        self.months: list[Ints] | None = None
+        if model.sees_months:
+            self.months = by_month(window.train, self.rows)
+            self.units, self.batch_size = len(self.months), 1
+            fitting = model.epoch_rows * self.units // len(self.rows)
+            self.steps = min(self.units, max(fitting, MIN_STEPS))
+            self.held_out = held_out
+            self.validation_batches = by_month(window.validation, held_out)
+        else:
+            self.units, size = len(self.rows), min(len(self.rows), model.epoch_rows)
+            self.batch_size = max(min(model.batch_size, size // MIN_STEPS), 2)
+            self.steps = size // self.batch_size
+            self.held_out = rng.permutation(held_out)[: model.epoch_rows]
+            pieces = -(-len(self.held_out) // VALIDATION_BATCH)
+            self.validation_batches = np.array_split(np.arange(len(self.held_out)), pieces)
+
+        sample = rng.permutation(self.rows)
+        self.standard = Scaling.of(window.train, sample[: model.epoch_rows], model.centres_targets)
+        self._evidence: Floats = np.ones(len(self.standard.weight))
+        if any(model.screening) and not model.sees_months:
+            self._evidence = self.standard.evidence(window.train, sample[:SCREENING_ROWS])
         self._epochs = self._draw_epochs()
+        self._prepared: Scaling | None = None
 
-    def screen(self, power: float) -> None:
-        """From now on, scale each predictor by this power of its evidence."""
-        weight = self._standard.weight * self._evidence**power
-        self.scaling = replace(self._standard, weight=weight.astype(np.float32))
+    @property
+    def steps_in_a_pass(self) -> int:
+        """The batches that it takes to see every training row."""
+        return self.units // self.batch_size
 
-    def validation(self) -> tuple[Tensor, Tensor]:
-        return self._load(self.window.validation, self.held_out)
+    def scaling(self, screening: float) -> Scaling:
+        """With each predictor scaled by this power of its evidence."""
+        weight = self.standard.weight * self._evidence**screening
+        return replace(self.standard, weight=weight.astype(np.float32))
+
+    def prepare(self, scaling: Scaling, device: torch.device) -> None:
+        """From now on, serve batches in these units and on this device."""
+        if scaling is self._prepared:
+            return
+        self._prepared = scaling
+        self._train = Rows(self.window.train, self.rows, scaling, device)
+        held_out = Rows(self.window.validation, self.held_out, scaling, device)
+        self.validation = FixedBatches(held_out, self.validation_batches)
+
+    def example(self) -> Floats:
+        """The standardised predictors of the largest training month."""
+        month = max(by_month(self.window.train, self.rows), key=len)
+        return self.standard.predictors(self.window.train, self.rows[month])
 
     def __len__(self) -> int:
-        return self.size // self.batch_size
+        return self.steps
 
-    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
-        # A batch at a time, since a whole epoch would not stay in the processor's cache.
-        for rows in next(self._epochs)[: len(self) * self.batch_size].reshape(len(self), -1):
-            yield self._load(self.window.train, rows)
+    def __iter__(self) -> Iterator[Batch]:
+        for units in next(self._epochs).reshape(self.steps, -1):
+            yield self._train.take(units if self.months is None else self.months[units[0]])
 
     def _draw_epochs(self) -> Iterator[Ints]:
+        size = self.steps * self.batch_size
         while True:
-            for start in range(0, len(self.rows) - self.size + 1, self.size):
-                yield self.rows[start : start + self.size]
-            self.rng.shuffle(self.rows)
-
-    def _load(self, panel: Panel, rows: Ints) -> tuple[Tensor, Tensor]:
-        z, target = self.scaling.predictors(panel, rows), self.scaling.targets(panel, rows)
-        return z.to(self.device), target.to(self.device)
+            order = self.rng.permutation(self.units)
+            for start in range(0, self.units - size + 1, size):
+                yield order[start : start + size]

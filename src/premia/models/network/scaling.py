@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from premia.core import design
 from premia.core.arrays import Floats, Ints
@@ -21,9 +19,11 @@ class Scaling:
     sd: Floats  # before weighting
     target_mean: float
     target_sd: float
+    rows: int  # the number of training rows
 
     @classmethod
-    def of(cls, panel: Panel, rows: Ints) -> Self:
+    def of(cls, panel: Panel, rows: Ints, centre_targets: bool) -> Self:
+        """From a sample of the training rows."""
         z, target = design.predictors(panel, rows), panel.target[rows].astype(np.float64)
         centre = z.mean(0, np.float64).astype(np.float32)
         z -= centre
@@ -38,7 +38,8 @@ class Scaling:
         # network would use it to tell the months apart and learn each month's market return.
         macro = np.isin(design.predictor_names(panel), panel.macro_names)
         weight[macro] /= np.sqrt(_design_effect(panel))
-        return cls(centre, weight, sd, float(target.mean()), float(target.std()) or 1.0)
+        mean, spread = float(target.mean()) * centre_targets, float(target.std()) or 1.0
+        return cls(centre, weight, sd, mean, spread, int(np.count_nonzero(~np.isnan(panel.target))))
 
     def evidence(self, panel: Panel, rows: Ints) -> Floats:
         """Each predictor's largest t-ratio, alone, squared or times another; the best gets 1.
@@ -49,32 +50,41 @@ class Scaling:
         """
         months = by_month(panel, rows)
         width = len(self.centre) + 1
-        total, squares = torch.zeros(2, width, width)
+        total, squares = np.zeros((2, width, width), np.float32)
+        level = self.targets(panel, rows).mean()
         for month in months:
-            z = torch.nn.functional.pad(self.predictors(panel, month), (1, 0), value=1.0)
-            scores = (z.T * self.targets(panel, month)) @ z
+            z = np.ones((len(month), width), np.float32)
+            z[:, 1:] = self.predictors(panel, rows[month])
+            scores = (z.T * (self.targets(panel, rows[month]) - level)) @ z
             total += scores
-            squares.addcmul_(scores, scores)
-        variance = (squares - total**2 / len(months)).maximum(1e-4 * squares) + 1e-12
-        chi2 = (total**2 / variance)[1:].numpy()
+            squares += scores * scores
+        variance = np.maximum(squares - total**2 / len(months), 1e-4 * squares) + 1e-12
+        chi2 = (total**2 / variance)[1:]
         best = np.maximum(chi2[:, 0], chi2[:, 1:].max(1) / 2)
         evidence: Floats = np.sqrt(best / (best.max() or 1.0))
         return evidence
 
-    def predictors(self, panel: Panel, rows: Ints | slice = slice(None)) -> Tensor:
-        """Rows x predictors."""
-        z = torch.from_numpy(design.predictors(panel, rows))
-        return z.sub_(torch.from_numpy(self.centre)).mul_(torch.from_numpy(self.weight))
+    def predictors(self, panel: Panel, rows: Ints | slice = slice(None)) -> Floats:
+        """Rows x predictors, in float32."""
+        z = design.predictors(panel, rows)
+        z -= self.centre
+        z *= self.weight
+        return z
 
-    def targets(self, panel: Panel, rows: Ints) -> Tensor:
-        return torch.from_numpy((panel.target[rows] - self.target_mean) / self.target_sd).float()
+    def targets(self, panel: Panel, rows: Ints) -> Floats:
+        """The rows' targets in these units, in float32."""
+        return np.asarray((panel.target[rows] - self.target_mean) / self.target_sd, np.float32)
+
+    def returns(self, standardised: Floats) -> Floats:
+        """Back from the targets' units, in float64."""
+        return standardised.astype(np.float64) * self.target_sd + self.target_mean
 
 
 def by_month(panel: Panel, rows: Ints) -> list[Ints]:
-    """The given rows of each month that has some, in their given order."""
+    """For each month that has some of the given rows, their positions in `rows`."""
     months = panel.offsets.searchsorted(rows, "right")
     order = months.argsort(kind="stable")
-    return np.split(rows[order], np.flatnonzero(np.diff(months[order])) + 1)
+    return np.split(order, np.flatnonzero(np.diff(months[order])) + 1)
 
 
 def _design_effect(panel: Panel) -> float:
