@@ -94,7 +94,7 @@ def show(item: Table | Section) -> None:
     console = _console()
     if isinstance(item, Section):
         console.print(f"\n{item.title}", style="bold underline")
-        for text in filter(None, [item.verdict, item.text, *item.omitted]):
+        for text in filter(None, [item.verdict, item.text, *item.notes, *item.omitted]):
             console.print(text)
         for table in item.tables:
             show(table)

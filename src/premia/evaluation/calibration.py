@@ -23,7 +23,7 @@ def calibration_slope(scored: pd.DataFrame) -> tuple[float, float]:
     """
     spread, comovement = scored[["forecast_spread", "comovement"]].to_numpy().T
     slope = ratio(comovement.sum(), spread.sum())
-    return slope, ratio(newey_west_se(comovement - slope * spread), spread.mean())
+    return slope, ratio(len(spread) * newey_west_se(comovement - slope * spread), spread.sum())
 
 
 def slope_terms(record: Record, monthly: pd.DataFrame) -> pd.DataFrame:

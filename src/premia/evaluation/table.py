@@ -106,7 +106,10 @@ def p_value(p: float) -> str:
 
 def significant_digits(value: float) -> str:
     """Three significant digits, for a column whose scale is not known in advance."""
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:z.3g}"
+    if 1e3 <= abs(value) < 1e6:
+        return f"{value:,.0f}"
+    digits, _, exponent = f"{value:z.3g}".partition("e")
+    return f"{digits}e{int(exponent)}" if exponent else digits
 
 
 def rows_frame(rows: Mapping[Any, Mapping[str, Any]], key: str) -> pd.DataFrame:

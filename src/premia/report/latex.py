@@ -76,13 +76,15 @@ def to_latex(table: Table, simulated: bool) -> str:
     source: list[str] = []
     for tabulars in floats:
         source += [
-            r"\begin{table}[htbp]\centering",
+            r"\begin{table}[!htbp]\centering",
             continued if source else first,
             rf"{font.command}\setlength{{\tabcolsep}}{{{COLUMN_GAP / 2}em}}",
             *(rf"{tabular}\par\smallskip" for tabular in tabulars),
             note,
             r"\end{table}",
         ]
+    if len(floats) > 1:  # LaTeX gives up once some fifty floats are waiting for a page
+        source.append(r"\clearpage")
     return "".join(f"{line}\n" for line in source)
 
 

@@ -41,6 +41,8 @@ class Section:
     omitted: Sequence[str] = ()
     verdict: str = ""
     """A sentence or two, set large above the text."""
+    notes: Sequence[str] = ()
+    """Warnings, set apart under the text. They are private, as they may name single assets."""
 
 
 def gather(title: str, *analyses: Callable[[], Part | Sequence[Part]]) -> Section:
@@ -71,19 +73,21 @@ def tidy(sections: Sequence[Section]) -> list[Section]:
 
 
 def public(sections: Sequence[Section]) -> list[Section]:
-    """The sections without their private tables: fit to leave the machine."""
-    reason = "what names single assets or files stays in the run folder"
-    return [
-        replace(
-            section,
-            tables=[table for table in section.tables if not table.private],
-            omitted=[
-                *section.omitted,
-                *(str(Unavailable(t.title, reason)) for t in section.tables if t.private),
-            ],
-        )
-        for section in sections
-    ]
+    """The sections without their notes and private tables: fit to leave the machine."""
+    return [_public(section) for section in sections]
+
+
+def _public(section: Section) -> Section:
+    withheld = [table.title for table in section.tables if table.private]
+    if section.notes:
+        withheld.append(f"Notes on the run ({len(section.notes)})")
+    reason = "what may name single assets or files stays in the run folder"
+    return replace(
+        section,
+        notes=(),
+        tables=[table for table in section.tables if not table.private],
+        omitted=[*section.omitted, *(str(Unavailable(title, reason)) for title in withheld)],
+    )
 
 
 def write_page(

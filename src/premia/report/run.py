@@ -1,7 +1,6 @@
 """The report of one run."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -39,10 +38,7 @@ def write_report(
 
 
 def public_report(record: Record, folder: Path, sections: list[Section]) -> str:
-    """The page that `write_report` wrote, without its rows about single assets."""
-    # A note on the data may quote an asset's row.
-    quiet = data_section(replace(record, data=replace(record.data, notes=())))
-    sections = [quiet if section.title == quiet.title else section for section in sections]
+    """The page that `write_report` wrote, without what may name single assets."""
     return render_page(folder, _title(record), public(sections), record.simulated)
 
 

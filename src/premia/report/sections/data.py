@@ -15,11 +15,11 @@ _NAMES_A_ROW = 25
 
 
 def data_section(record: Record) -> Section:
-    """The sample, with every note on the data."""
+    """The sample, and what was done to it."""
     summary = record.data
     return gather(
         "Data",
-        lambda: [_overview(record), *summary.notes],
+        lambda: _overview(record),
         lambda: Figure(
             "data_coverage",
             "Coverage over time",

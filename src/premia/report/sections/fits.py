@@ -52,7 +52,7 @@ def _settings(record: Record) -> list[Table]:
         overrides = pd.DataFrame(
             {"Override": [p for typed in record.overrides for p in _parts(typed)]}
         )
-        tables.insert(0, Table("overrides", "Overrides, as typed", overrides, private=True))
+        tables.insert(0, Table("overrides", "Overrides", overrides, private=True))
     return tables
 
 

@@ -33,11 +33,11 @@ def opening_section(record: Record, returns: Returns) -> Section:
     bold = f"{CONFIDENT}_ew" if headline.question == CONFIDENCE_QUESTION else main
     section = gather(
         headline.question,
-        lambda: [*headline.details, *record.notes, _what_it_lacks(record)],
+        lambda: [*headline.details, _what_it_lacks(record)],
         lambda: cumulative_figure(returns, bold),
         lambda: headline.table,
     )
-    return replace(section, verdict=headline.verdict)
+    return replace(section, verdict=headline.verdict, notes=headline.notes)
 
 
 def confident_sorts_section(

@@ -16,7 +16,7 @@ from premia.report.figure import (
 from premia.report.page import Part, Section, gather
 
 _MOST_FACTORS = 12
-_BIAS_TOLERANCE = 0.15
+_LOWEST_DRAWN = -1.0  # a ruinous portfolio's Sharpe ratio would flatten the others' curves
 
 
 def trading_section(record: Record, returns: Returns) -> Section:
@@ -45,18 +45,19 @@ def risk_section(record: Record, returns: Returns) -> Section:
 
 
 def _bias(table: Table) -> list[Part]:
-    bias = table.frame.set_index("Portfolio")["Bias statistic"]
-    findings = {"understated": bias > 1 + _BIAS_TOLERANCE, "overstated": bias < 1 - _BIAS_TOLERANCE}
+    frame = table.frame.set_index("Portfolio")
+    bias = frame["Bias statistic"]
+    errors_from_one = (bias - 1) / frame["Standard error"]
+    findings = {"understated": bias[errors_from_one > 2], "overstated": bias[errors_from_one < -2]}
     sentences = [
-        f"Risk was {finding} for "
-        + ", ".join(f"{label(str(name))} ({value:.2f})" for name, value in bias[which].items())
+        f"Risk was {finding}, by more than two standard errors, for "
+        + ", ".join(f"{label(str(name))} ({value:.2f})" for name, value in found.items())
         + "."
-        for finding, which in findings.items()
-        if which.any()
+        for finding, found in findings.items()
+        if len(found)
     ]
-    within = f"The bias statistic lies within {_BIAS_TOLERANCE} of 1 for "
-    count = len(bias) - sum(which.sum() for which in findings.values())
-    return [" ".join([f"{within}{count} of {len(bias)} portfolios.", *sentences]), table]
+    agreed = "No portfolio's bias statistic is more than two standard errors from 1."
+    return [" ".join(sentences) or agreed, table]
 
 
 def _capacity(table: Table) -> list[Part]:
@@ -72,6 +73,11 @@ def _capacity(table: Table) -> list[Part]:
             panel.minorticks_off()
             panel.set(title=f"{WEIGHTINGS[str(weighting)]}: net Sharpe ratio", xlabel="Fund size")
             zero_line(panel)
+            best = rows.groupby("Fund size")["Net Sharpe"].max()
+            lowest, highest = panel.get_ylim()
+            floor = min(_LOWEST_DRAWN, 1.1 * best.min())
+            if lowest < floor:
+                panel.set_ylim(floor, min(highest, max(best.max(), 0) - floor / 10))
         for panel in panels[len(by_weighting) :]:
             panel.set_visible(False)
 
@@ -88,7 +94,7 @@ def _attribution(record: Record, table: Table) -> list[Part]:
 
     def draw(panels: Panels) -> None:
         rows, colour = range(len(top)), line_style(main)["color"]
-        panels[0].barh(rows, 100 * top["Return"], 0.7, color=colour)
+        panels[0].barh(rows, 100 * top["Return"], 0.7, color=GREY)
         panels[1].barh(rows, 100 * top["Predicted risk"], 0.7, color=colour, label="Predicted")
         panels[1].plot(100 * top["Realised risk"], rows, "kx", label="Realised")
         titles = ("Return before costs, % a month", "Share of variance, %")
