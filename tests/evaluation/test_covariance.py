@@ -17,8 +17,9 @@ from premia.evaluation.covariance import (
     overall_statistics,
     running_statistics,
 )
-from premia.report.covariance import covariance_comparison, covariance_section
+from premia.report.covariance import covariance_section
 from premia.report.page import write_page
+from premia.store.comparing import compare
 
 ASSETS, MONTHS = 12, 100
 MARKET = {"name": "market", "assets": 60, "months": 70, "characteristics": 6, "industries": 0}
@@ -113,7 +114,8 @@ def test_any_mean_with_cocos_risk_is_scored_and_reported(tmp_path):
     metrics = records["ols"].metrics
     assert metrics["covariance_score_gain"] > 0
     assert metrics["covariance_cmve_sharpe"] == pytest.approx(metrics["cmve/sharpe"])
-    section, comparison = covariance_section(records["ols"]), covariance_comparison(records)
+    section, sections = covariance_section(records["ols"]), compare(records).sections
+    (comparison,) = [other for other in sections if other.title == section.title]
     assert list(comparison.tables[0].frame["ols"]) == list(section.tables[0].frame["Value"])
     write_page(tmp_path, "Covariances", [section, comparison], simulated=True)
     assert len(list((tmp_path / "figures").glob("*.svg"))) == 4
@@ -121,5 +123,4 @@ def test_any_mean_with_cocos_risk_is_scored_and_reported(tmp_path):
 
 def test_a_run_without_risk_says_why_it_has_no_scores():
     record = api.run(MARKET, model="ols", split=SPLIT, strategy="hl")
-    for section in covariance_section(record), covariance_comparison({"ols": record}):
-        assert "risk model" in section.omitted[0]
+    assert "risk model" in covariance_section(record).omitted[0]

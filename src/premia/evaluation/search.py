@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from premia.core.arrays import Floats, Ints
+from premia.core.arrays import Floats, Ints, Mask
 
 NORMAL = NormalDist()
 MCS_DRAWS = 2000
@@ -16,11 +16,18 @@ def distinct(series: Floats) -> tuple[Ints, Ints]:
     """The first column of each kind, and every column's kind. Rounding error makes no new kind."""
     first: list[int] = []
     kinds = []
+    sizes = np.abs(series).sum(0)  # most columns are told apart by these alone
     for position, column in enumerate(series.T):
-        same = np.isclose(series[:, first], column[:, None], rtol=1e-9, atol=1e-14).all(0)
-        kinds.append(int(same.argmax()) if same.any() else len(first))
-        first += [] if same.any() else [position]
+        near = np.flatnonzero(_close(sizes[first], sizes[position], len(series)))
+        same = [kind for kind in near if _close(series[:, first[kind]], column).all()]
+        kinds.append(same[0] if same else len(first))
+        first += [] if same else [position]
     return np.array(first, int), np.array(kinds, int)
+
+
+def _close(first: Floats, second: Floats, terms: int = 1) -> Mask:
+    close: Mask = abs(first - second) <= 1e-9 * abs(second) + 1e-14 * terms
+    return close
 
 
 def expected_best(variance: float, trials: int) -> float:
@@ -68,13 +75,30 @@ def confidence_set(losses: Floats) -> Floats:
     first, kinds = distinct(losses)
     if len(first) == 1:
         return np.ones(len(kinds))
-    # This bootstrap is not studentised, so blocks of a year would drop equal models too often.
-    block = max(1, round(len(losses) ** (1 / 3) / 2))
+    block = _block(len(losses))
     # The range statistic has more power, but its cost grows with the cube of the models.
     method: Literal["r", "max"] = "r" if len(first) <= MOST_FOR_RANGE else "max"
     test = MCS(losses[:, first].astype(float), 0.1, MCS_DRAWS, block, method, "circular", seed=0)
     test.compute()
     return np.asarray(test.pvalues["Pvalue"].sort_index(), float)[kinds]
+
+
+def reality_check(benchmark: Floats, losses: Floats) -> float:
+    """The p-value of the claim that no column has lower mean losses than the benchmark.
+
+    This is White's reality check with Hansen's recentring, so it allows for picking the best.
+    """
+    from arch.bootstrap import SPA
+
+    rivals = losses[:, ~np.isclose(losses, benchmark[:, None]).all(0)]
+    test = SPA(benchmark, rivals, _block(len(losses)), MCS_DRAWS, "circular", False, seed=0)
+    test.compute()
+    return float(test.pvalues["consistent"])
+
+
+def _block(months: int) -> int:
+    """These bootstraps are not studentised, so blocks of a year would reject too often."""
+    return max(1, round(months ** (1 / 3) / 2))
 
 
 def _standardised(returns: Floats) -> tuple[Floats, Floats]:

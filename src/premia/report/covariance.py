@@ -14,7 +14,6 @@ from premia.evaluation.covariance import (
 )
 from premia.evaluation.table import Table, Unavailable, show
 from premia.report.figure import (
-    COLOURS,
     Figure,
     Panels,
     line_style,
@@ -48,29 +47,6 @@ ROLLING = f"rolling {ROLLING_MONTHS} months"
 def covariance_section(record: Record) -> Section:
     """Scores of the predicted mean and covariance, overall and over time."""
     return gather("Mean and covariance", partial(_parts, record))
-
-
-def covariance_comparison(records: Mapping[str, Record]) -> Section:
-    """The labelled runs that have a covariance, on their common months."""
-    return gather("Mean and covariance", partial(_compared_parts, records))
-
-
-def _compared_parts(records: Mapping[str, Record]) -> list[Table | Figure]:
-    runs = {
-        label: record.diagnostics["covariance"]
-        for label, record in records.items()
-        if "covariance" in record.diagnostics
-    }
-    dates = set.intersection(*(set(monthly["date"]) for monthly in runs.values())) if runs else ()
-    if not dates:
-        raise Unavailable("Covariance scores", "no common test month has a risk model")
-    runs = {label: monthly[monthly["date"].isin(dates)] for label, monthly in runs.items()}
-    table = statistics_table(
-        {label: overall_statistics(monthly) for label, monthly in runs.items()}
-    )
-    if len(dates) <= ROLLING_MONTHS or len(runs) > len(COLOURS):
-        return [table]
-    return [table, *(_compared_figure(runs, months) for months in (ROLLING_MONTHS, None))]
 
 
 def _parts(record: Record) -> list[str | Table | Figure]:
@@ -167,16 +143,3 @@ def _sharpe_figure(rolling: pd.DataFrame, expanding: pd.DataFrame, simulated: bo
     )
     title = "Predicted and realised Sharpe ratios"
     return Figure("covariance_sharpe", title, draw, note, columns=2, source=SOURCE)
-
-
-def _compared_figure(runs: Mapping[str, pd.DataFrame], months: int | None) -> Figure:
-    def draw(panels: Panels) -> None:
-        for label, monthly in runs.items():
-            statistics = displayed(running_statistics(monthly, months))
-            for panel, name in zip(panels, (*FIT_PANELS, "cmve_sharpe"), strict=True):
-                panel.plot(month_axis(panel, statistics.index), statistics[name], label=label)
-                panel.set_title(STATISTICS[name][0])
-
-    name, title = ("expanding", "expanding") if months is None else ("rolling", ROLLING)
-    title = f"Fit of the mean and covariance, {title}"
-    return Figure(f"covariance_{name}", title, draw, columns=2, rows=3, height=1.6)

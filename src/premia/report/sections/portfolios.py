@@ -10,14 +10,13 @@ from premia.core.record import Record
 from premia.evaluation import alphas, pairs, portfolios
 from premia.evaluation.performance import log_wealth
 from premia.evaluation.returns import WEIGHTINGS, Returns, label, split_name
-from premia.report.figure import COLOURS, Figure, Panels, line_style, month_axis, zero_line
+from premia.report.figure import Figure, Panels, line_style, month_axis, zero_line
 from premia.report.page import Section, gather
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _RUIN = " A cross ends the line of a portfolio that lost everything in a month."
-_DASHES = ("-", "--", ":")
 
 
 def portfolio_section(record: Record, returns: Returns) -> Section:
@@ -63,15 +62,6 @@ def cumulative_figure(returns: Returns, bold: str) -> Figure:
         height=1.9,
         source="Allena (2023), Figure 1",
     )
-
-
-def draw_wealth(panel: "Axes", lines: dict[str, tuple[int, pd.Series]], bold: str) -> None:
-    """Log wealth. `lines` maps a label to its style's number and its monthly returns."""
-    months = wealth_axis(panel, next(iter(lines.values()))[1].index)
-    for name, (number, series) in lines.items():
-        dash, colour = divmod(number, len(COLOURS))
-        style = {"color": COLOURS[colour], "linestyle": _DASHES[dash % len(_DASHES)]}
-        draw_path(panel, months, series, name == bold, label=name, **style)
 
 
 def _draw_cumulative(
