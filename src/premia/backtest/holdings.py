@@ -32,13 +32,8 @@ class Holdings:
         table = read_by_asset(path, ["weight"])
         weights = pd.Series(table["weight"].to_numpy(float), table["asset"].astype(str))
         present = pd.Index(month.asset_names[month.asset].astype(str))
-        faults = {
-            "has no weight for": weights.index[~np.isfinite(weights)],
-            "lists more than once": weights.index[weights.index.duplicated()].unique(),
-        }
-        for fault, names in faults.items():
-            if len(names):
-                raise DataError(f"trading.holdings {fault}: {_listed(names)}.")
+        if len(blank := weights.index[~np.isfinite(weights)]):
+            raise DataError(f"trading.holdings has no weight for {_listed(blank)}.")
         if (gross := weights.abs().sum()) > _MOST_LEVERAGE:
             raise DataError(
                 f"The absolute weights in trading.holdings sum to {gross:,.0f}. Give shares of "
