@@ -1,5 +1,6 @@
 """One month of each optimised strategy at 6,000 stocks, beside plain cvxpy in factor form."""
 
+from dataclasses import replace
 from functools import partial
 
 import cvxpy as cp
@@ -29,17 +30,11 @@ def month(assets: int) -> Opportunity:
 
 
 def plain_cvxpy(program: Program, solver: str) -> np.ndarray:
-    """Only the terms and limits that the strategy uses, as a user would write them."""
-    w, covariance = cp.Variable(len(program.mean)), program.covariance
-    variance = cp.sum_squares(covariance.loadings.T @ w) + covariance.diagonal @ cp.square(w)
-    loss, limits = variance / 2 - program.mean @ w, []
-    if program.trading:
-        loss += program.trading * cp.norm1(w - program.held)
-        limits = [cp.sum(w) == program.net, cp.norm1(w) <= program.leverage]
-        limits += [w >= program.lower, w <= program.upper]
-    else:
-        loss += program.holding @ cp.abs(w)
-    cp.Problem(cp.Minimize(loss), limits).solve(solver.upper(), **PEERS[solver])
+    """The program's terms as they state themselves, with the solver's usual tolerances."""
+    w = cp.Variable(program.assets)
+    gain = sum(term.gain(w) for term in program.terms)
+    limits = [limit for term in program.terms for limit in term.limits(w)]
+    cp.Problem(cp.Maximize(gain), limits).solve(solver.upper(), **PEERS[solver])
     return w.value
 
 
@@ -48,7 +43,7 @@ def compare(name: str, program: Program, peers: list[str]) -> dict:
     row = {"strategy": name, "premia, s": ours}
     for peer in peers:
         reference, row[f"{peer}, s"] = timed(partial(plain_cvxpy, program, peer))
-        gap = np.linalg.norm(weights - reference) / np.linalg.norm(weights)
+        row["gap"] = gap = np.linalg.norm(weights - reference) / np.linalg.norm(weights)
         assert gap < 0.02, f"{name}: the weights differ from {peer}'s by {gap:.1%}"
     return row | {"speed-up": min(row[f"{peer}, s"] for peer in peers) / ours}
 
@@ -56,10 +51,14 @@ def compare(name: str, program: Program, peers: list[str]) -> dict:
 def main() -> None:
     now = month(6000)
     robust = Robust(net=0, leverage=2, max_weight=0.002)
+    mandate = {"benchmark": "equal_weight", "tracking_error": 0.01, "neutral": "industry"}
+    fund = Robust(long_only=True, max_turnover=0.1, max_weight=0.002, **mandate)
+    invested = replace(now, held=np.full(6000, 1 / 6000), industry=np.arange(6000) % 49)
     rows = [
         compare("mean_variance", MeanVariance().program(now.forecast), list(PEERS)),
         compare("adaptive_lasso", AdaptiveLasso().program(now.forecast), list(PEERS)),
-        compare("robust, every limit binding", robust.program(now), ["Clarabel"]),
+        compare("robust, long-short with limits", robust.program(now), ["Clarabel"]),
+        compare("robust, long-only mandate", fund.program(invested), ["Clarabel"]),
     ]
     print_table(f"One month, 6,000 stocks, rank {FACTORS + PREDICTORS}", rows)
     rows = [

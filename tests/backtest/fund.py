@@ -29,8 +29,8 @@ def market(gaps=True):
 
 
 def backtest(frame, strategy, **settings):
-    given = {"returns": "excess", "exclude": EXTRAS, "model": "ols", "split": SHORT}
-    return run(frame, strategy=strategy, **(given | settings))
+    given = {"returns": "excess", "exclude": EXTRAS, "keep": EXTRAS}
+    return run(frame, model="ols", split=SHORT, strategy=strategy, **(given | settings))
 
 
 def wide(frame, column):

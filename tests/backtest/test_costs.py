@@ -76,12 +76,12 @@ def test_a_suspended_asset_is_neither_traded_nor_written_off():
     [
         (lambda frame: frame.drop(columns="dollar_volume"), "needs each asset's dollar_volume"),
         (lambda frame: frame.drop(columns="daily_volatility"), "spread or daily_volatility"),
-        (lambda frame: frame.assign(spread=25.0), "decimal"),
+        (lambda frame: frame.assign(fee=100 * frame["fee"]), "decimal"),
     ],
 )
 def test_missing_or_misscaled_liquidity_is_named(change, message):
     with pytest.raises(DataError, match=message):
-        backtest(change(market()), "hl", costs="liquidity")
+        backtest(change(market()), "hl", costs=LIQUIDITY | {"borrow_fee": "fee"})
 
 
 @pytest.mark.parametrize(

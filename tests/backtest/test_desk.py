@@ -44,7 +44,8 @@ def test_a_strategy_sees_the_month_and_can_change_none_of_it():
 
 def test_a_signal_sort_uses_a_column_that_is_no_predictor_and_skips_its_blanks():
     frame = market(gaps=False)
-    frame["quality"] = frame["quality"].mask(frame["asset"] >= "S030")
+    frame["quality"] = np.random.default_rng(0).normal(size=len(frame))
+    frame.loc[frame["asset"] >= "S030", "quality"] = np.nan
     w, _, _ = books(
         frame, backtest(frame, {"name": "signal_hl", "signal": "quality"}), "signal_hl_ew"
     )

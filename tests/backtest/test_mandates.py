@@ -12,6 +12,8 @@ LIQUIDITY = {"name": "liquidity", "aum": 1e9, "capacity": []}
 
 def test_a_long_short_fund_keeps_to_every_limit_and_each_binds():
     frame = market()
+    # Steady, or a fall in volume could leave a position too large to cut in one month.
+    frame["dollar_volume"] = frame.groupby("asset")["dollar_volume"].transform("first")
     limits = {
         "volatility": 0.2,
         "neutral": ["industry", "quality"],

@@ -28,7 +28,7 @@ class Costs(Component):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The data's columns that it reads from `month.columns`."""
+        """The data's columns that it reads from `month.columns`, beside `TRADING_COLUMNS`."""
         return ()
 
     def other_sizes(self) -> dict[float, Self]:
@@ -66,8 +66,7 @@ class Liquidity(Costs):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        fees = (self.borrow_fee,) if isinstance(self.borrow_fee, str) else ()
-        return ("dollar_volume", "daily_volatility", "spread", *fees)
+        return (self.borrow_fee,) if isinstance(self.borrow_fee, str) else ()
 
     def other_sizes(self) -> dict[float, Self]:
         sizes = sorted({self.aum, *self.capacity}) if self.capacity else []
