@@ -18,7 +18,7 @@ class Market:
     """The last month of the panel's first two thirds, on which the defaults were chosen."""
 
     def experiment(self, *overrides: str, development: bool = False, **strategies) -> Experiment:
-        """The recipe. `strategies` adds portfolios, each its `robust` with these settings changed."""
+        """The recipe. `strategies` adds portfolios: its `robust`, with those settings changed."""
         end = [f"data.end={self.development_end}"] * development
         config = compose(["experiment=recommended", *self.overrides, *overrides, *end])
         recipe = config["strategy"]["robust"]
