@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import DAY, Floats
+from premia.core.arrays import Floats
 from premia.evaluation.returns import split_name
 
 if TYPE_CHECKING:
@@ -83,7 +83,9 @@ def line_style(portfolio: str) -> dict[str, Any]:
 
 def date_positions(dates: Any) -> Floats:
     """Where dates lie on a `month_axis`."""
-    days: Floats = (np.asarray(dates, "datetime64[D]") - np.datetime64(0, "D")) / DAY
+    from matplotlib.dates import date2num
+
+    days: Floats = date2num(np.asarray(dates, "datetime64[D]"))  # type: ignore[no-untyped-call]
     return days
 
 
