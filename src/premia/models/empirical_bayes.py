@@ -5,7 +5,6 @@ training. Here the training months alone say how large the true coefficients are
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from premia.core.arrays import Floats, Ints, Mask
 from premia.core.component import register
 from premia.core.errors import FitError
 from premia.core.lowrank import LowRank, square_root
-from premia.core.model import Capability, Fit, Model, Summary, Window
+from premia.core.model import Fit, Model, Summary, Window
 from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.core.partialled import inverse_root
@@ -54,8 +53,6 @@ class EmpiricalBayes(Model):
     The likelihood is that of the month-clustered sandwich, so a slope that swings from month to
     month is shrunk more than a steady one of the same size.
     """
-
-    offers: ClassVar = frozenset({Capability.ERRORS})
 
     def fit(self, window: Window) -> EmpiricalBayesFit:
         products, kinds = window.train.monthly(_within_products), _kinds(window.train)

@@ -3,22 +3,25 @@
 from premia.core.component import register
 from premia.core.errors import ConfigError
 from premia.core.model import Capability, Errors, Fitted, HasErrors, Model, Uncertainty
-from premia.uncertainty.bootstrap import Bootstrap
-from premia.uncertainty.clustered import Clustered
+from premia.uncertainty.sieve import SieveErrors
 
 
 @register("auto")
 class Auto(Uncertainty):
-    """The model's own errors, else `clustered`, else `bootstrap`."""
+    """`sieve`, unless the model brings standard errors of its own."""
 
-    def resolve(self, model: Model) -> Uncertainty | None:
-        return next((m for m in (Own(), Clustered(), Bootstrap()) if m.accepts(model)), None)
+    def resolve(self, model: Model) -> Uncertainty:
+        """The method that runs for this model."""
+        return Own() if Own().accepts(model) else SieveErrors()
 
     def estimate(self, fitted: Fitted) -> Errors:
-        return (self.resolve(fitted.model) or NoErrors()).estimate(fitted)
+        """By the method that `resolve` gives."""
+        return self.resolve(fitted.model).estimate(fitted)
 
 
 class Own(Uncertainty):
+    """The errors that a fit gives itself: see `Capability.ERRORS`."""
+
     def accepts(self, model: Model) -> bool:
         return Capability.ERRORS in model.offers
 
