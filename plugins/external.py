@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,21 +14,26 @@ from premia.api import Capability, DataError, File, Fit, Floats, LowRank, Model,
 
 @api.register("external")
 class External(Model):
-    """A file of `date` (when the forecast is made), `asset`, forecast and standard error.
+    """A file of `date` (when the forecast is made), `asset`, forecast and, if any, its error.
 
     Both are monthly decimals. A run's own `forecasts.parquet` has this layout.
     """
-
-    offers: ClassVar = frozenset({Capability.ERRORS, Capability.FIXED})
 
     path: File
     """The file of forecasts."""
     forecast: str = "forecast"
     """Its column of forecasts."""
-    se: str = "se"
-    """Its column of standard errors, read only if they are asked for."""
+    se: str | None = "se"
+    """Its column of standard errors. Without one, the forecasts get the default errors."""
     missing: Literal["error", "median"] = "error"
     """For an asset that the file lacks: stop, or give it the month's median and largest error."""
+
+    @property
+    def offers(self) -> frozenset[Capability]:  # type: ignore[override]
+        """A column of errors that the user names must exist; `se` need not."""
+        path = getattr(self, "path", None)  # a list of options builds this without its settings
+        given = _has_se(path, path.stat().st_mtime_ns) if path and self.se == "se" else self.se
+        return frozenset({Capability.FIXED, *([Capability.ERRORS] if given else [])})
 
     def fit(self, window: Window) -> "Lookup":
         return Lookup(self)
@@ -48,6 +53,7 @@ class Lookup(Fit):
         return self._values(month, self.model.forecast, fill="median")
 
     def error(self, month: Panel) -> LowRank:
+        assert self.model.se is not None
         return LowRank.from_variances(self._values(month, self.model.se, fill="max") ** 2)
 
     def _values(self, month: Panel, column: str, fill: str) -> Floats:
@@ -69,8 +75,16 @@ class Lookup(Fit):
 
 
 @lru_cache(maxsize=2)
+def _has_se(path: Path, version: int) -> bool:
+    try:
+        return bool(api.read_columns(path, ["se"])["se"].notna().any())
+    except DataError:  # any other fault comes up again when the forecasts are read
+        return False
+
+
+@lru_cache(maxsize=2)
 def _by_month(path: Path, version: int, column: str) -> "dict[object, pd.Series[float]]":
-    remedy = "Name it with model.forecast or model.se; without errors, set uncertainty=none."
+    remedy = "Name it with model.forecast or model.se."
     frame = api.read_columns(path, [column], remedy).dropna()
     if frame[column].abs().median() > 0.1:
         raise DataError(f"{path.name}, column {column!r}, looks like percent. Give decimals.")
