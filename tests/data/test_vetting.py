@@ -51,6 +51,12 @@ def test_a_column_that_rebuilds_the_target_with_the_price():
     assert named(panel) == {"a"}
 
 
+def test_an_adjusted_price_that_is_no_predictor_blames_no_column():
+    world = World(assets=200)
+    price = (world.price / world.price.iloc[-1]).to_numpy().ravel()
+    assert vet(world.panel({"a": world.slow()}, price=price)) == []
+
+
 def test_a_column_that_a_strategy_reads_is_vetted_too():
     world = World()
     panel = replace(world.panel(), columns={"score": world.next.to_numpy().ravel()})
@@ -100,7 +106,7 @@ def test_assets_that_one_factor_orders_every_month_pass():
 
 def test_a_signal_between_likely_and_impossible_gets_a_note():
     world = World()
-    (note,) = vet(world.panel({"a": world.next + 0.4 * world.noise()}))
+    (note,) = vet(world.panel({"a": world.next + 0.32 * world.noise()}))
     assert note.startswith("Possible look-ahead: a has a rank correlation of 0.2")
 
 
@@ -131,16 +137,34 @@ def test_real_markets_pass_with_their_signals_as_columns():
         assert vet(with_signals(panel, derived_values(panel, panel.ret, DERIVED))) == []
 
 
-def test_the_remedy_that_a_stop_gives_works():
-    world = World(assets=30, months=60)
-    tables = {"ret": world.ret, "score": world.ret.shift(-1) + 0.02 * world.noise()}
+KEYS = {"returns": "excess", "model": "ols", "split": {"train": 24, "validation": 12}}
+
+
+def as_frame(world, **tables):
     frame = pd.DataFrame({name: table.to_numpy().ravel() for name, table in tables.items()})
-    frame["date"] = pd.date_range("2000-01-31", periods=60, freq="ME").repeat(30)
-    frame["asset"] = np.tile(np.arange(100, 130), 60)
-    keys = {"returns": "excess", "model": "ols", "split": {"train": 24, "validation": 12}}
+    frame["date"] = pd.date_range("2000-01-31", periods=world.months, freq="ME").repeat(
+        world.assets
+    )
+    frame["asset"] = np.tile(100 + np.arange(world.assets), world.months)
+    return frame.assign(ret=world.ret.to_numpy().ravel())
+
+
+def test_the_remedies_that_a_stop_gives_work():
+    world = World(assets=30, months=60)
+    frame = as_frame(world, score=world.next + 0.02 * world.noise())
     with pytest.raises(DataError, match=r"data\.exclude=\[score\] features\.price_signals=true"):
-        api.run(frame, **keys)
+        api.run(frame, **KEYS)
     signals = {"name": "rank", "price_signals": True}
     for remedy, foresees in (({"exclude": "score"}, False), ({"trusted": "score"}, True)):
-        forecasts = api.run(frame, features=signals, **remedy, **keys).forecasts
+        forecasts = api.run(frame, features=signals, **remedy, **KEYS).forecasts
         assert (forecasts["forecast"].corr(forecasts["realized"]) > 0.5) == foresees
+
+
+@pytest.mark.parametrize("characteristics", [None, ["value"]])
+def test_next_months_market_cap_is_stopped_even_if_it_only_weights(characteristics):
+    world = World(assets=30, months=60)
+    frame = as_frame(world, MktCap=world.price.shift(-1), value=world.slow())
+    with pytest.raises(DataError, match=r"data\.exclude=\[MktCap\]"):
+        api.run(frame, characteristics=characteristics, **KEYS)
+    results = api.run(frame, characteristics=characteristics, exclude="MktCap", **KEYS)
+    assert list(results.data.missing) == ["value"]

@@ -37,7 +37,10 @@ def chosen_signals(panel: Panel, wanted: bool | None) -> tuple[str, ...]:
         )
     by_default = not has_own and choice.characteristics is None
     if not signals and (by_default if wanted is None else wanted):
-        signals = [name for name in offered if name != "market_cap" or not has_own]
+        # Dollar volume carries the level of the price, which is a predictor only when named.
+        unasked = {"dolvol", *(["market_cap"] if has_own else [])}
+        unasked |= {name for name, column in FROM_DAILY_ROWS.items() if column in taken}
+        signals = [name for name in offered if name not in unasked]
     signals = [name for name in signals if name not in _lower(choice.exclude)]
     if wanted is None and not signals and not panel.names:
         raise ConfigError(

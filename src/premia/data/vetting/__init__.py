@@ -1,9 +1,11 @@
 """Stopping a run whose predictors know the future, judged by their values and not their names."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from premia.core.arrays import Floats
 from premia.core.errors import DataError
 from premia.core.panel import Panel
 from premia.data.links import values_at
@@ -15,6 +17,8 @@ from premia.data.vetting.sample import Finding, Sample, characteristic_sample, m
 from premia.data.vetting.together import rebuilt_target
 
 _OVERLAP = 0.35  # two-month returns have an autocorrelation of 0.5; smoothed real ones stay below
+# How the summary of the input words these roles.
+_TARGET, _RETURN, _SIZE = "return of the month after", "return of the date's month", "market cap"
 _BLOCK = 200  # columns judged at a time, which bounds the memory
 
 
@@ -23,27 +27,41 @@ def vet(panel: Panel, keep: Collection[str] = ()) -> list[str]:
 
     `panel` is raw and has `ret`. The columns in `keep` are vetted as its characteristics are.
     """
+    panel, others = _as_in_the_file(panel, keep)
     trusted = {name.lower() for name in panel.choice.trusted}
-    others = {name: panel.columns[name] for name in keep if name in panel.columns}
-    others = {name: values for name, values in others.items() if name not in panel.names}
-    names = (_target_name(panel), *panel.names, *others, *panel.macro_names)
+    target = _column_for(panel, _TARGET) or _column_for(panel, _RETURN) or "ret"
+    names = (target, *panel.names, *others, *panel.macro_names)
     unvetted = [name for name in names if name.lower() in trusted]
-    notes = [f"Not screened for look-ahead (data.trusted): {', '.join(unvetted)}."]
-    notes = notes if unvetted and panel.truth is None else []
+    notes = []
+    if unvetted and panel.truth is None:
+        notes.append(f"Not screened for look-ahead (data.trusted): {', '.join(unvetted)}.")
     if len(unvetted) == len(names):
         return notes
     sample = characteristic_sample(panel, others)
-    if _target_name(panel).lower() not in trusted:
-        _refuse_long_target(sample, _target_name(panel))
+    if target not in unvetted:
+        _refuse_long_target(sample, target)
     in_rows, in_macro = (_findings(part, trusted) for part in (sample, macro_sample(panel)))
     if in_rows or in_macro:
-        raise DataError(_message(panel, in_rows, in_macro))
+        raise DataError(_message(panel, others, in_rows, in_macro))
     return notes + [
         f"Possible look-ahead: {doubt.columns[0]} {doubt.reason}, far more than real "
         "characteristics have. Check that it was known at its date."
         for doubt in doubts(sample)
         if doubt.columns[0] not in unvetted
     ]
+
+
+def _as_in_the_file(panel: Panel, keep: Collection[str]) -> tuple[Panel, dict[str, Floats]]:
+    """The panel with the names that the user knows, and the other columns that steer trades."""
+    others = {name: panel.columns[name] for name in keep if name in panel.columns}
+    if (size := _column_for(panel, _SIZE)) and panel.market_cap is not None:
+        names = tuple(size if name == "market_cap" else name for name in panel.names)
+        panel, others = replace(panel, names=names), others | {size: panel.market_cap}
+    return panel, {name: values for name, values in others.items() if name not in panel.names}
+
+
+def _column_for(panel: Panel, role: str) -> str | None:
+    return next((name for name, use in panel.summary.roles.items() if use.startswith(role)), None)
 
 
 def _findings(sample: Sample, trusted: Collection[str]) -> list[Finding]:
@@ -86,27 +104,16 @@ def _refuse_long_target(sample: Sample, name: str) -> None:
         )
 
 
-def _target_name(panel: Panel) -> str:
-    """The file's name for the column that the target comes from."""
-    for role in ("return of the month after", "return of the date's month"):
-        for name, roles in panel.summary.roles.items():
-            if roles.startswith(role):
-                return name
-    return "ret"
-
-
-def _message(panel: Panel, in_rows: list[Finding], in_macro: list[Finding]) -> str:
-    lines = [f"{panel.summary.label or 'The data'} has predictors that know the future:"]
+def _message(
+    panel: Panel, others: Collection[str], in_rows: list[Finding], in_macro: list[Finding]
+) -> str:
+    lines = [f"{panel.summary.label or 'The data'} has columns that know the future:"]
     lines += [f"  {' and '.join(f.columns)} {f.reason}." for f in in_rows]
     lines += [f"  The macro series {' and '.join(f.columns)} {f.reason}." for f in in_macro]
-    columns = [
-        name for f in in_rows for name in f.columns if name in (*panel.names, *panel.columns)
-    ]
+    columns = [name for f in in_rows for name in f.columns if name in (*panel.names, *others)]
     series = [name for finding in in_macro for name in finding.columns]
     if columns:
         remedy = f"data.exclude={_listed([*panel.choice.exclude, *columns])}"
-        if panel.choice.characteristics is not None:
-            remedy = "data.characteristics"
         if set(panel.names) <= set(columns):
             remedy += " features.price_signals=true"
         lines.append(f"Date each value by when it was known, or leave them out with {remedy}")

@@ -12,7 +12,7 @@ from premia.data.vetting.sample import Finding, Sample
 
 # Rank correlations with a later month's return. Real characteristics stay below the first.
 _UNLIKELY = 0.12
-_REAL_SIGNAL = 0.25  # leaves room for simulated premiums, such as Allena's at 0.21
+_DOUBTFUL, _REAL_SIGNAL = 0.23, 0.25  # leave room for simulated premiums, such as Allena's at 0.21
 _REAL_CHANGE = 0.15  # for a column's change, where its level tells less
 _IN_PART = 0.4  # in the months, or for the assets, where it is highest
 _IN_ONE_MONTH = 0.9
@@ -35,8 +35,8 @@ def foresight(sample: Sample) -> Iterator[Finding]:
     later = _months_ahead(sample, sample.outcome[:, 0])
     labels = [_NEXT, *(f"the return {lead} months ahead" for lead in _LEADS[1:])]
     yield from _beyond(sample, "has", sample.levels, later, labels, _REAL_SIGNAL)
-    level = np.abs(Agreement.of(sample.levels, sample.outcome, sample.offsets).correlation)
-    limit = level.clip(_REAL_CHANGE, _REAL_SIGNAL) if sample.across_assets else _REAL_SIGNAL
+    least = _REAL_CHANGE if sample.across_assets else _REAL_SIGNAL
+    limit = _level_tells(sample, sample.outcome).clip(least, _REAL_SIGNAL)
     yield from _beyond(sample, "changes with", sample.changes, later, labels, limit)
     columns = [(name,) for name in sample.names]
     for verb, values in (("has", sample.levels), ("changes with", sample.changes)):
@@ -45,7 +45,8 @@ def foresight(sample: Sample) -> Iterator[Finding]:
         return
     summed = sample.ranks(np.column_stack([later[:, :months].sum(axis=1) for months in _SUMMED]))
     labels = [f"the return of the next {months} months" for months in _SUMMED]
-    yield from _beyond(sample, "changes with", sample.changes, summed, labels, _OVER_MONTHS)
+    limit = _level_tells(sample, summed).clip(_OVER_MONTHS, _CERTAIN)
+    yield from _beyond(sample, "changes with", sample.changes, summed, labels, limit)
     yield from in_the_noise(sample, "has", sample.levels, columns)
     yield from _in_some_assets(sample)
     yield from _in_disguise(sample)
@@ -54,7 +55,10 @@ def foresight(sample: Sample) -> Iterator[Finding]:
 
 def doubts(sample: Sample) -> Iterator[Finding]:
     """Columns that foretell more than is likely, though a real signal might."""
-    return _beyond(sample, "has", sample.levels, sample.outcome, [_NEXT], _UNLIKELY)
+    agreement = Agreement.of(sample.levels, sample.outcome, sample.offsets)
+    correlation = agreement.correlation
+    for column in np.flatnonzero(agreement.beyond(_UNLIKELY) & (np.abs(correlation) > _DOUBTFUL)):
+        yield Finding((sample.names[column],), _correlated("has", correlation[column, 0], _NEXT))
 
 
 def in_some_months(
@@ -105,6 +109,11 @@ def _beyond(
         best = np.abs(correlation[column]).argmax()
         reason = _correlated(verb, correlation[column, best], labels[best])
         yield Finding((sample.names[column],), reason)
+
+
+def _level_tells(sample: Sample, outcomes: Floats) -> Floats:
+    """A real signal's change tells less than its level does."""
+    return np.abs(Agreement.of(sample.levels, outcomes, sample.offsets).correlation)
 
 
 def _correlated(verb: str, correlation: float, outcome: str) -> str:

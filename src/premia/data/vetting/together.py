@@ -10,7 +10,7 @@ from premia.data.vetting.foresight import in_some_months, in_the_noise
 from premia.data.vetting.sample import Finding, Sample
 
 # The rank correlations with the next return that no real pair, and no real model, reaches.
-_REAL_PAIR, _REAL_MODEL = 0.33, 0.4
+_REAL_PAIR, _REAL_MODEL, _WITH_QUOTE = 0.33, 0.4, 0.5
 _RIDGE = 1e-9  # on the scale of correlations: small, as a leak may be the gap between near twins
 _KEPT_FIT = 0.9  # the share of a fit that the columns which are named must keep
 
@@ -23,10 +23,13 @@ def rebuilt_target(sample: Sample) -> Finding | None:
         ranks = sample.ranks(forecast[:, None])
         agreement = Agreement.of(ranks, sample.outcome, sample.offsets)
         verb = "together have" if len(columns) > 1 else "has"
-        if agreement.beyond(limit).any():
+        # A price that is no predictor may itself be adjusted with hindsight, and so tell a little.
+        quoted = bool(set(columns) & set(sample.quotes))
+        if agreement.beyond(_WITH_QUOTE if quoted else limit).any():
             correlation = f"a rank correlation of {agreement.correlation.item():.2f}"
             return Finding(columns, f"{verb} {correlation} with next month's return")
-        for screen in (in_some_months, in_the_noise)[: 1 + sample.across_assets]:
+        screens = (in_some_months, in_the_noise) if sample.across_assets else (in_some_months,)
+        for screen in () if quoted else screens:
             if finding := next(screen(sample, verb, ranks, [columns]), None):
                 return finding
     return None
