@@ -17,8 +17,8 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import SCRATCH, print_table, timed
-from premia.app.launchers import PRIVATE_RAY
 from premia.app.run_folder import find_runs
+from premia.backtest.ray_cluster import PRIVATE_RAY
 
 FOLDER = SCRATCH / "sweeps"
 LOOPBACK_ONLY = ("unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-")

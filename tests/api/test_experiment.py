@@ -17,7 +17,7 @@ from tests.panels import SHORT, SMALL, long_frame
         ({"model": {"name": "lasso", "l1": -1}}, "model.l1: Input should be greater"),
         ({"model": {"name": "lasso", "l1": []}}, "model.l1: .* at least 1"),
         ({"trading": {"cost": "free"}}, "trading.cost: Input should be a valid number"),
-        ({"seed": -1}, "seed must be"),
+        ({"seed": -1}, "^seed: Input should be greater"),
         ({"data": {"name": "file"}}, r"Set data.path="),
         ({"strategy": ["hl", "hl"]}, "listed twice"),
         ({"uncertainty": "none", "strategy": "t_sorted"}, "t_sorted needs standard errors"),
@@ -34,7 +34,7 @@ def test_without_errors_the_default_sorts_that_need_them_are_left_out_and_named(
     results = run(SMALL, split=SHORT, uncertainty="none")
     assert not results.returns["portfolio"].str.contains("confident").any()
     assert "confident_hl, low_confident_hl" in repr(results)
-    assert repr(results).startswith("SIMULATED")
+    assert "SIMULATED" in repr(results)
 
 
 def test_a_frame_is_left_as_it_was_and_a_small_universe_is_pointed_out(tmp_path):

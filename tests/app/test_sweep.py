@@ -7,8 +7,8 @@ import yaml
 from threadpoolctl import threadpool_info
 
 from benchmarks.sweeps import LOOPBACK_ONLY
-from premia.app import threads
 from premia.app.run_folder import find_runs
+from premia.backtest import threads
 
 QUICK = ("model=mine", "uncertainty=none", "strategy=hl")
 

@@ -1,30 +1,32 @@
 """What notebooks and plugins import. Nothing here needs Hydra."""
 
 import importlib
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from premia.api.catalog import Spec, build, load_builtins
-from premia.api.experiment import Experiment, Strategies
-from premia.api.recorder import Results
+from premia.api.catalog import build, load_builtins
+from premia.api.discovery import load_plugins
+from premia.api.experiment import Experiment
+from premia.api.results import Results, compare, load
+from premia.api.running import run
 from premia.backtest.accounting import Trading
 from premia.backtest.costs import Costs
 from premia.backtest.windows import Split
 from premia.core.arrays import Floats, Ints, month_end, percentile
-from premia.core.component import File, Grid, Many, register
+from premia.core.component import Component, File, Grid, Many, SameAs, Settings, register
 from premia.core.design import labelled_rows, predictor_names, predictors
 from premia.core.errors import ConfigError, DataError, FitError, PremiaError
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
 from premia.core.model import (
     Capability,
+    Coefficients,
     Covariance,
     Errors,
     Fit,
     Fitted,
+    HasRegression,
     Model,
+    Regression,
     Residual,
     Risk,
     Summary,
@@ -35,12 +37,14 @@ from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.core.partialled import inverse_root
 from premia.core.rates import Rates
-from premia.core.services import Cache, Progress, no_progress
+from premia.core.services import Cache
+from premia.core.snapshot import Snapshot
 from premia.core.source import Source
 from premia.core.strategy import Opportunity, Strategy
 from premia.core.tracker import Job, Tracker
 from premia.data.features import Features
 from premia.data.frame import panel_from_frame
+from premia.data.options import FileOptions
 from premia.data.universe import Universe
 from premia.models.implied import exposures, from_scores, from_weights, portfolio_loss
 from premia.models.network import LightningModel, Network
@@ -56,6 +60,8 @@ __all__ = [
     "Blueprint",
     "Cache",
     "Capability",
+    "Coefficients",
+    "Component",
     "ConfigError",
     "Costs",
     "Covariance",
@@ -64,12 +70,14 @@ __all__ = [
     "Experiment",
     "Features",
     "File",
+    "FileOptions",
     "Fit",
     "FitError",
     "Fitted",
     "Floats",
     "Forecast",
     "Grid",
+    "HasRegression",
     "Ints",
     "Job",
     "Legs",
@@ -84,10 +92,14 @@ __all__ = [
     "Panel",
     "PremiaError",
     "Rates",
+    "Regression",
     "Residual",
     "Results",
     "Risk",
     "Robust",
+    "SameAs",
+    "Settings",
+    "Snapshot",
     "Sort",
     "Sorts",
     "Source",
@@ -101,12 +113,15 @@ __all__ = [
     "Universe",
     "Window",
     "build",
+    "compare",
     "exposures",
     "from_scores",
     "from_weights",
     "inverse_root",
     "labelled_rows",
+    "load",
     "load_builtins",
+    "load_plugins",
     "month_end",
     "panel_from_frame",
     "percentile",
@@ -130,37 +145,3 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(_LAZY[name]), name)
-
-
-def run(
-    data: pd.DataFrame | Panel | Spec = "market",
-    *,
-    model: Spec = "lasso",
-    uncertainty: Spec = "auto",
-    residual: Spec = "iid",
-    risk: Spec = "auto",
-    strategy: Strategies | None = None,
-    split: Spec | None = None,
-    features: Spec = "rank",
-    universe: Universe | Mapping[str, Any] | None = None,
-    sorts: Sorts | Mapping[str, Any] | None = None,
-    trading: Trading | Mapping[str, Any] | None = None,
-    costs: Spec | None = None,
-    seed: int = 0,
-    cache: Cache | None = None,
-    progress: Progress = no_progress,
-    **frame_keys: Any,
-) -> Results:
-    """Run one experiment. A component is an instance, a name, or `{"name": ..., key: value}`.
-
-    With a DataFrame, any other keyword is a key of `data=file`, such as `returns="excess"`,
-    `columns={"asset": "permno"}` or `factors=...`.
-    """
-    if isinstance(data, pd.DataFrame):
-        data = panel_from_frame(data, **frame_keys)
-    elif frame_keys:
-        raise ConfigError(f"There is no setting {', '.join(frame_keys)} without a DataFrame.")
-    config = {"data": data, "features": features, "universe": universe, "split": split}
-    config |= {"model": model, "uncertainty": uncertainty, "residual": residual, "risk": risk}
-    rest = {"strategy": strategy, "sorts": sorts, "trading": trading, "costs": costs, "seed": seed}
-    return Experiment.from_config({**config, **rest}).run(cache, progress)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from premia.api.experiment import Experiment
-from premia.api.recorder import Results
+from premia.api.results import Results
 from premia.core.arrays import month_end
 from premia.core.errors import PremiaError
 from premia.core.panel import ROW_FIELDS, Panel

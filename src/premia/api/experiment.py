@@ -1,40 +1,57 @@
 """A run's components, checked against each other before any data is read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
-import numpy as np
+from pydantic import ConfigDict, Field, NonNegativeInt
 
 from premia.api.catalog import Spec, build, default, linked
 from premia.api.nodes import plain
 from premia.api.panels import prepared_panel
-from premia.api.recorder import Recorder, Results, Stopwatch
+from premia.api.recorder import Recorder
+from premia.api.results import Kept, Results
 from premia.backtest.accounting import Trading
-from premia.backtest.book import Trade
 from premia.backtest.costs import Costs
 from premia.backtest.desk import Desk
-from premia.backtest.engine import Forecaster, RefitCache, walk_risk
-from premia.backtest.step import Step
+from premia.backtest.executor import Executor
+from premia.backtest.loop import Stopwatch, Walk
+from premia.backtest.refit import Forecaster, RiskForecaster
+from premia.backtest.threads import pinned
 from premia.backtest.windows import Split
-from premia.core.arrays import month_end
-from premia.core.component import REGISTRY, Component
+from premia.core.component import REGISTRY, Component, Settings
 from premia.core.errors import ConfigError
-from premia.core.events import emit
 from premia.core.fingerprint import digest
-from premia.core.forecast import Forecast
 from premia.core.model import Model, Residual, Risk, Uncertainty
-from premia.core.panel import Panel
+from premia.core.panel import DataSummary, Panel
 from premia.core.services import Cache, Progress, no_progress
 from premia.core.source import Source
 from premia.core.strategy import Strategy
-from premia.core.validation import suggestion
+from premia.core.validation import suggestion, validated
 from premia.data.features import Features
 from premia.data.universe import Universe
 from premia.strategies.sorting import Sorts
 
 Strategies = Spec | Sequence[Spec] | Mapping[str, Spec]
 """One strategy, a list, or a mapping from portfolio names."""
+
+
+_PLUMBING = ("executor", "workers")  # they change where a run goes, never what it finds
+LONGEST_HORIZON = 120
+
+
+class _Values(Settings):
+    """A run's top-level values, whose defaults and meanings stand in conf/config.yaml."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    seed: NonNegativeInt
+    horizon: int = Field(ge=1, le=LONGEST_HORIZON)
+    name: str | None
+    threads: int = Field(ge=1, le=1024)
+    workers: int | None = Field(ge=1, le=1024)
+    covariances: Kept
 
 
 @dataclass(frozen=True)
@@ -53,7 +70,13 @@ class Experiment:
     sorts: Sorts
     trading: Trading
     costs: Costs
+    executor: Executor
     seed: int
+    horizon: int
+    name: str | None
+    threads: int
+    workers: int | None
+    covariances: Kept
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
@@ -62,9 +85,8 @@ class Experiment:
         keys = [*(field.name for field in fields(cls)), "trainer"]
         if unknown := sorted(given.keys() - keys):
             raise ConfigError(f"There is no setting {unknown[0]}. {suggestion(unknown[0], keys)}")
-        seed, data = given.get("seed", default("seed")), given.get("data")
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise ConfigError(f"seed must be a whole number, zero or more (got {seed!r}).")
+        values = {key: given.get(key, default(key)) for key in _Values.model_fields}
+        data = given.get("data")
         model = build("model", given.get("model"))
         usual = (*default("strategy"), *model.extra_strategies)
         parts = {
@@ -74,7 +96,7 @@ class Experiment:
                 "split", _with_default_name(given.get("split", {}), model.default_split)
             ),
             "strategy": _strategies(given.get("strategy", usual)),
-            "seed": int(seed),
+            **dict(validated(_Values, values, "")),
         }
         # Every other key is a group or a section.
         parts = linked(parts | {k: build(k, given.get(k)) for k in keys if k not in parts})
@@ -92,44 +114,59 @@ class Experiment:
                 f"uncertainty={self.uncertainty.name} gives none. Use uncertainty=auto."
             )
 
-    def run(self, cache: Cache | None = None, progress: Progress = no_progress) -> Results:
-        clock = Stopwatch()
-        progress("Reading the data", 0, 1)
-        with clock.stage("data"):
-            panel = self.panel(cache)
-            fingerprint = digest(replace(panel, summary=type(panel.summary)()))
-        progress("Reading the data", 1, 1)
+    def run(
+        self, cache: Cache | None = None, progress: Progress = no_progress, every_month: bool = True
+    ) -> Results:
+        """Forecast and trade every test month.
 
+        Without `every_month`, the results hold only the covariances that a run folder would.
+        """
+        with pinned(self.threads):
+            clock = Stopwatch()
+            progress("Reading the data", 0, 1)
+            with clock.stage("data"):
+                panel = self.panel(cache)
+            progress("Reading the data", 1, 1)
+            return self.backtest(panel, cache, progress, every_month, clock)
+
+    def backtest(
+        self,
+        panel: Panel,
+        cache: Cache | None = None,
+        progress: Progress = no_progress,
+        every_month: bool = True,
+        clock: Stopwatch | None = None,
+    ) -> Results:
+        """`run`, on a panel that is prepared already."""
+        clock, risk = clock or Stopwatch(), self._risk_model()
+        method = self.uncertainty.resolve(self.model)
+        model = Forecaster(self.model, method, self.residual, self.split, self.seed, self.horizon)
+        risks = None if risk is None else RiskForecaster(risk, self.seed)
+        walk = Walk(panel, model, risks, cache, self.threads, clock)
         left_out = self._strategies_without_errors()
         strategies = {name: rule for name, rule in self.strategy.items() if name not in left_out}
-        recorder, months = Recorder(panel), self.split.forecast_months(panel)
-        risk = self._risk_model()
-        desk = Desk(panel, months, strategies, self.sorts, self.trading, self.costs, risk)
-        steps = self._forecasts(panel, RefitCache(cache, fingerprint), recorder)
-        for now, (fit_month, forecast) in zip(months, clock.each("forecasts", steps), strict=True):
-            month = panel.month(now)
-            with clock.stage("portfolios"):
-                forecast = desk.reviewed(now, forecast)
-                trades = desk.trade(now, forecast)
-            with clock.stage("diagnostics"):
-                weights = {name: trade.weights for name, trade in trades.items()}
-                returns = desk.returns(now)
-                step = Step(month, panel.window(0, now), forecast, fit_month, weights, returns)
-                recorder.add_month(step)
-            done = {"done": now + 1 - months.start, "total": len(months)}
-            _announce(month, forecast, trades, done)
-            progress("Forecasting", *done.values())
+        desk = Desk(panel, walk.months, strategies, self.sorts, self.trading, self.costs, risk)
+        recorder = Recorder(panel, every_month or self.covariances == "all")
+        with closing(walk.steps(desk, self.executor, self.workers)) as steps:
+            for done, step in enumerate(steps, 1):
+                with clock.stage("diagnostics"):
+                    recorder.add_month(step)
+                progress("Forecasting", done, len(walk.months))
 
         notes = [f"Left out for want of standard errors: {', '.join(left_out)}."] * bool(left_out)
         return recorder.results(
+            walk.refits,
             desk,
             notes,
             choices=self._choices(),
             seed=self.seed,
             cost=self.trading.cost,
+            name=self.name,
             config=self.config(),
-            fingerprint=fingerprint,
+            fingerprint=digest(replace(panel, summary=DataSummary(), columns={})),
             timings=dict(clock.seconds),
+            fits=walk.fits,
+            provenance=self.provenance(),
         )
 
     def panel(self, cache: Cache | None = None) -> Panel:
@@ -144,30 +181,19 @@ class Experiment:
         return tuple(sorted({name for part in readers for name in getattr(part, "columns", ())}))
 
     def config(self) -> dict[str, Any]:
-        """Every setting, as plain values."""
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        settings: dict[str, Any] = plain(
-            parts | {"data": {"name": "frame"}} if isinstance(self.data, Panel) else parts
-        )
+        """Every setting that the results depend on, as plain values."""
+        parts = {key: part for key, part in vars(self).items() if key not in _PLUMBING}
+        if isinstance(self.data, Panel):
+            parts["data"] = {"name": "frame"}
+        settings: dict[str, Any] = plain(parts)
         return settings
 
-    def _forecasts(
-        self, panel: Panel, cache: RefitCache, recorder: Recorder
-    ) -> Iterator[tuple[np.datetime64, Forecast]]:
-        """Each month's forecast, with the month of its fit."""
-        uncertainty, risk = self.uncertainty.resolve(self.model), self._risk_model()
-        forecaster = Forecaster(self.model, uncertainty, self.residual, self.split, self.seed)
-        months = self.split.forecast_months(panel)
-        risks = None if risk is None else walk_risk(risk, panel, months, self.seed, cache)
-        total = len(months[:: self.split.refit_every])
-        for done, (now, refit) in enumerate(forecaster.walk(panel, cache), 1):
-            told = {"summary": refit.summary, "curves": refit.curves, "done": done, "total": total}
-            emit("refit", fit_date=str(month_end(panel.months[now]))[:10], **told)
-            recorder.add_refit(panel.months[now], refit)
-            for forecast in refit.forecasts:
-                if risks is not None:
-                    forecast = forecast.with_risk(next(risks))
-                yield panel.months[now], forecast
+    def provenance(self) -> dict[str, dict[str, str]]:
+        """The checksum of each of the `inputs` by its path, and of the `plugins` by module."""
+        from premia.store import provenance
+
+        parts = [part for part in vars(self).values() if not isinstance(part, Panel)]
+        return {"inputs": provenance.inputs(parts), "plugins": provenance.plugins(parts)}
 
     def _risk_model(self) -> Risk | None:
         """`auto` costs nothing unless a strategy asks for risk."""
@@ -187,19 +213,6 @@ class Experiment:
         if (risk := self._risk_model()) is not None:
             choices["risk"] = risk.name
         return choices
-
-
-def _announce(
-    month: Panel, forecast: Forecast, trades: dict[str, Trade], count: dict[str, int]
-) -> None:
-    outcomes = {
-        name: {"ret": trade.ret, "net": trade.net, "turnover": trade.turnover}
-        for name, trade in trades.items()
-    }
-    means = {"mean_forecast": forecast.mean, "mean_se": forecast.se}
-    averages = {k: float(v.mean()) if len(v) else np.nan for k, v in means.items()}
-    date = str(month_end(month.months[0]))[:10]
-    emit("month", date=date, portfolios=outcomes, **averages, **count)
 
 
 def _with_default_name(split: Spec, default: dict[str, Any]) -> Spec:

@@ -15,7 +15,7 @@ from premia.core.tracker import Tracker
 from premia.core.validation import validated
 from premia.studies.base import Study
 
-SHELL_KEYS = ("threads", "cache", "tracker")  # the application's, not the experiment's
+SHELL_KEYS = ("cache", "tracker")  # the application's, not the experiment's
 
 
 class CacheSettings(Settings):
@@ -30,7 +30,6 @@ class CacheSettings(Settings):
 class Plan:
     """A job whose settings are known to work together. No data has been read."""
 
-    threads: int
     cache: CacheSettings
     tracker: Tracker
     experiment: Experiment
@@ -42,7 +41,6 @@ class Plan:
         rest = _without_shell(config)
         study = rest.pop("study", None)
         return cls(
-            checked_threads(config.get("threads", default("threads"))),
             validated(CacheSettings, config.get("cache", default("cache")), "cache"),
             build("tracker", config.get("tracker", "none")),
             Experiment.from_config(rest),

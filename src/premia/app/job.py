@@ -10,11 +10,12 @@ from typing import Any
 
 import yaml
 
-from premia.app import terminal, threads
-from premia.app.cache import DiskCache, WriteBehind
+from premia.app import terminal
 from premia.app.config import Plan
 from premia.app.order import Order
 from premia.app.trackers import tracking
+from premia.backtest.cache import DiskCache, WriteBehind
+from premia.backtest.threads import pinned
 from premia.core.labels import is_plumbing
 from premia.core.services import Progress
 from premia.core.tracker import Job
@@ -30,7 +31,8 @@ from premia.studies.base import Study
 def execute(order: Order) -> float:
     """Run a job into its folder, and return its validation loss."""
     with chdir(order.cwd):
-        plan = Plan.of(order.config)
+        alone = {"workers": 1} if order.parallel and not order.config.get("workers") else {}
+        plan = Plan.of(order.config | alone)
         parts = plan.parts()
         read = {"inputs": provenance.inputs(parts), "plugins": provenance.plugins(parts)}
         info = run_info(order, seed=plan.experiment.seed, **read)
@@ -43,7 +45,7 @@ def execute(order: Order) -> float:
             tracking(plan.tracker, job, order.folder / TRACKER) as tracked,
         ):
             _write_config(writer.stage / ".hydra", order)
-            with threads.pinned(plan.threads), terminal.progress(order.parallel) as bar:
+            with pinned(plan.experiment.threads), terminal.progress(order.parallel) as bar:
                 if plan.study:
                     job, sections = _study(plan.study, job, writer, bar)
                 else:
@@ -63,11 +65,9 @@ def run_info(order: Order, **known: Any) -> RunInfo:
 
 def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
     settings = plan.cache
-    cache = DiskCache(
-        settings.dir.expanduser().resolve(), settings.max_gb * 1e9, f"threads={plan.threads}"
-    )
+    cache = DiskCache(settings.dir.expanduser().resolve(), settings.max_gb * 1e9)
     with closing(WriteBehind(cache)) as behind:
-        results = plan.experiment.run(behind if settings.enabled else None, bar)
+        results = plan.experiment.run(behind if settings.enabled else None, bar, every_month=False)
     # The report lists these, and must not depend on how the job was launched.
     overrides = {text for text in job.overrides if not is_plumbing(text.lstrip("+~").split("=")[0])}
     results = replace(results, overrides=tuple(sorted(overrides)))

@@ -1,26 +1,16 @@
 """Settings that make Hydra's launchers and sweepers right for premia by default."""
 
 import os
-import site
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
-from hydra.core.utils import env_override
 from omegaconf import DictConfig, OmegaConf
 
 from premia.api.overrides import text_override
 from premia.app.config import checked_threads
-
-# Even with its statistics off, Ray asks cloud metadata addresses where it runs, unless it finds
-# a cluster config in the home folder, and listens on every interface, unless told it is alone.
-PRIVATE_RAY = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-}
+from premia.backtest.ray_cluster import connected
 
 
 def launcher_kind(config: DictConfig) -> str:
@@ -56,24 +46,9 @@ def _ray(config: DictConfig) -> Iterator[list[str]]:
     settings = config.hydra.launcher.ray
     init = cast(dict[str, Any], OmegaConf.to_container(settings.init, resolve=True))
     address = init.pop("address", None) or os.environ.get("RAY_ADDRESS") or "local"
-    if address == "local":
-        init = {"include_dashboard": False, "object_store_memory": 100_000_000, **init}
-    with ExitStack() as stack:
-        overrides = stack.enter_context(_private_ray()) if address == "local" else []
-        import ray  # reads the environment on import
-
-        ray.init(address, **init)
-        try:
-            yield overrides
-        finally:
-            ray.shutdown()
-
-
-@contextmanager
-def _private_ray() -> Iterator[list[str]]:
-    own_home = text_override("hydra.job.env_set.HOME", str(Path.home()))
-    packages = site.getuserbase()
-    with tempfile.TemporaryDirectory() as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        with env_override({**PRIVATE_RAY, "HOME": home, "PYTHONUSERBASE": packages}):
-            yield [own_home]
+    overrides = []
+    if address == "local":  # the private Ray has a home folder of its own, which jobs must not
+        init = {"object_store_memory": 100_000_000, **init}
+        overrides.append(text_override("hydra.job.env_set.HOME", str(Path.home())))
+    with connected(address, **init):
+        yield overrides

@@ -8,8 +8,6 @@ this module must stay light, or each worker would start twice over.
 import atexit
 import math
 import os
-import threading
-import time
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -19,6 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from premia.app.cli import import_for_good
 from premia.app.order import Order
+from premia.backtest.processes import end_with
 from premia.core.errors import PremiaError
 
 
@@ -83,15 +82,3 @@ def _run(order: Order, environment: dict[str, str]) -> float:
 
     os.environ.update(environment)  # launchers assign GPUs this way, job by job
     return run(order)
-
-
-@cache
-def end_with(parent: int) -> None:
-    """End this process when its parent ends: a killed sweep must not leave jobs running."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -44,3 +44,8 @@ def month_end(months: Months | np.datetime64) -> Months:
     """The last calendar day of each month."""
     ends: Months = (np.asarray(months, "datetime64[M]") + MONTH).astype("datetime64[D]") - DAY
     return ends.astype("datetime64[ns]")
+
+
+def iso_date(month: np.datetime64) -> str:
+    """The last day of a month, as text such as 1990-01-31."""
+    return str(month_end(month).astype("datetime64[D]"))

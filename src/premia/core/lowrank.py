@@ -34,7 +34,15 @@ class LowRank:
         return LowRank(np.hstack([self.loadings, other.loadings]), self.diagonal + other.diagonal)
 
     def scaled(self, factor: float) -> "LowRank":
+        """This covariance times `factor`."""
+        if factor == 1:
+            return self
         return LowRank(self.loadings * factor**0.5, self.diagonal * factor)
+
+    def combined(self, weights: Floats) -> "LowRank":
+        """The covariance of several portfolios, each a row of `weights`."""
+        own = square_root((weights * self.diagonal) @ weights.T)
+        return LowRank.from_loadings(np.hstack([weights @ self.loadings, own]))
 
     def variance(self) -> Floats:
         variance: Floats = np.einsum("ik,ik->i", self.loadings, self.loadings) + self.diagonal

@@ -57,6 +57,18 @@ class Capability(StrEnum):
     RISK = "its own factors and covariance"  # `HasRisk`; refuses `residual=factor`
 
 
+@dataclass(frozen=True)
+class Coefficients:
+    """The slopes of a linear fit, in monthly return for each unit of a transformed predictor."""
+
+    names: tuple[str, ...]
+    values: Floats
+    se: Floats | None = None
+    """Left unset, the engine takes them from the run's errors."""
+    units: Floats | float = 1.0
+    """`values` over the first `Regression.coefficients`, where the fit rescaled a predictor."""
+
+
 class Fit(ABC):
     """A fitted model."""
 
@@ -74,6 +86,10 @@ class Fit(ABC):
     def curves(self) -> Mapping[str, Sequence[float]]:
         """Training curves, by epoch."""
         return {}
+
+    def coefficients(self) -> Coefficients | None:
+        """For `results.coefficients`, if the forecast is linear in the predictors."""
+        return None
 
     def state(self) -> Arrays:
         """What the next refit gets as `Window.previous`, for a warm start."""
@@ -129,8 +145,18 @@ class Regression:
 
     def forecast_error(self, covariance: Floats) -> Covariance:
         """Z V Z' for the coefficients' covariance V."""
-        root = square_root(covariance)
-        return lambda month: LowRank.from_loadings(self.project(month, root))
+        return LinearError(self.project, square_root(covariance))
+
+
+@dataclass(frozen=True)
+class LinearError:
+    """A `Covariance` that comes from that of a regression's coefficients, `root @ root.T`."""
+
+    project: Callable[[Panel, Floats], Floats]
+    root: Floats
+
+    def __call__(self, month: Panel) -> LowRank:
+        return LowRank.from_loadings(self.project(month, self.root))
 
 
 @runtime_checkable

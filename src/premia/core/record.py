@@ -23,9 +23,8 @@ class Record:
       return), setting (the candidate followed, if tuned).
     - `importance`: fit_date, predictor, importance.
     - `curves`: fit_date, curve, epoch, value; empty unless the model trains by epochs.
-
-    From format 2 it also holds `coefficients` (fit_date, predictor, coefficient, se), which is
-    empty unless the model is linear.
+    - `coefficients`: fit_date, predictor, coefficient, se; empty unless the model is linear. The
+      folders of premia 0.1 lack it.
     """
 
     forecasts: pd.DataFrame  # date, asset, forecast, se, realized, fit_date; truth if simulated

@@ -24,6 +24,7 @@ def validated(schema: type[S], settings: S | Mapping[str, Any] | None, prefix: s
         faults = []
         for fault in error.errors():
             key = ".".join([prefix, *(part for part in fault["loc"] if isinstance(part, str))])
+            key = key.removeprefix(".")
             if fault["type"] == "extra_forbidden":
                 hint = suggestion(str(fault["loc"][-1]), schema.model_fields)
                 faults.append(

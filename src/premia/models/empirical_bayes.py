@@ -13,7 +13,7 @@ from premia.core.arrays import Floats, Ints, Mask
 from premia.core.component import register
 from premia.core.errors import FitError
 from premia.core.lowrank import LowRank, square_root
-from premia.core.model import Fit, Model, Summary, Window
+from premia.core.model import Coefficients, Fit, Model, Summary, Window
 from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.core.partialled import inverse_root
@@ -25,19 +25,23 @@ _SWEEPS = 25
 
 @dataclass(frozen=True)
 class EmpiricalBayesFit(Fit):
-    coefficients: Floats
+    names: tuple[str, ...]
+    beta: Floats
     root: Floats  # of the posterior covariance
     level: Mask  # the intercept and the macro series, which move every asset alike
     effective_predictors: float
 
     def predict(self, month: Panel) -> Floats:
-        return self._project(month, self.coefficients)
+        return self._project(month, self.beta)
 
     def error(self, month: Panel) -> LowRank:
         return LowRank.from_loadings(self._project(month, self.root))
 
     def summary(self) -> Summary:
         return {"effective_predictors": self.effective_predictors}
+
+    def coefficients(self) -> Coefficients:
+        return Coefficients(self.names, self.beta, np.linalg.norm(self.root, axis=1))
 
     def _project(self, month: Panel, coefficients: Floats) -> Floats:
         values = design.project(month, coefficients)
@@ -62,7 +66,8 @@ class EmpiricalBayes(Model):
         information, evidence, unit = _likelihood(moments, kinds <= _MACRO)
         covariance = _posterior_covariance(information, evidence, kinds)
         return EmpiricalBayesFit(
-            coefficients=unit * (covariance @ evidence),
+            names=("intercept", *design.predictor_names(window.train)),
+            beta=unit * (covariance @ evidence),
             root=unit[:, None] * square_root(covariance),
             level=kinds <= _MACRO,
             effective_predictors=float((covariance * information).sum() - 1),

@@ -3,17 +3,26 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from premia.core.arrays import Floats, Ints
+from premia.core.arrays import Floats, Ints, Mask
 from premia.core.component import Grid, Many, register
-from premia.core.design import Term, project, terms
+from premia.core.design import Term, predictor_names, project, terms
 from premia.core.errors import ConfigError, FitError
 from premia.core.factors import STYLES, Shocks, named_columns
-from premia.core.model import Capability, Fit, HasRegression, Model, Regression, Summary, Window
+from premia.core.model import (
+    Capability,
+    Coefficients,
+    Fit,
+    Model,
+    Regression,
+    Summary,
+    Window,
+)
 from premia.core.moments import Moments, squared_error
 from premia.core.panel import Panel
 from premia.core.partialled import Partialled, inverse_root
@@ -38,14 +47,32 @@ LEWELLEN = (
 
 @dataclass(frozen=True)
 class LinearFit(Fit):
-    regression: Regression
+    """The minimum of eq. 3 on `train`."""
+
+    train: Panel
+    shocks: Shocks | None
+    design: "_Design"
+    beta: Floats  # the intercept, the design's other columns, and any factor loadings
+    l1: float
+    l2: float
     notes: Summary
 
+    @cached_property
+    def regression(self) -> Regression:
+        """The problem that was solved, and its solution."""
+        moments = self.design.moments(self.train, self.shocks)
+        penalised = self.design.penalised(self.train, len(self.beta))
+        return Regression(moments, self.beta, penalised, self.l1, self.l2, self.design.project)
+
     def predict(self, month: Panel) -> Floats:
-        return self.regression.project(month, self.regression.coefficients)
+        return self.design.project(month, self.beta)
 
     def summary(self) -> Summary:
         return self.notes
+
+    def coefficients(self) -> Coefficients:
+        names, units = self.design.names(self.train), self.design.scale(self.train)
+        return Coefficients(names, self.beta[: len(units)] * units, units=units)
 
 
 class Linear(Model):
@@ -64,7 +91,7 @@ class Linear(Model):
         l1s = sorted(set(grid.get("l1", [0.0])), reverse=True)
         weights = grid.get("macro_penalty", [1.0]) if window.train.macro_names else [1.0]
         width = len(design.scale(window.train))
-        penalised = np.isin(np.arange(len(total) - 1), np.arange(1, width))
+        penalised = design.penalised(window.train, len(total) - 1)
 
         fits, scales = {}, {}
         for weight in weights:
@@ -86,22 +113,21 @@ class Linear(Model):
             weight, l1, l2 = min(key for key, loss in losses.items() if loss <= least)
 
         design, beta = replace(design, macro_penalty=weight), fits[weight, l1, l2]
-        moments = design.moments(window.train, window.shocks)
         chosen = {"l1": l1, "l2": l2, "macro_penalty": weight}
         notes: dict[str, float | str] = {key: chosen[key] for key in grid}
         notes["active"] = int(np.count_nonzero(beta[penalised]))
         if design.short_list is not None:
             notes["predictors"] = " ".join(window.train.names[j] for j in design.short_list)
-        return LinearFit(Regression(moments, beta, penalised, l1, l2, design.project), notes)
+        return LinearFit(window.train, window.shocks, design, beta, l1, l2, notes)
 
     def refit(self, fit: Fit, window: Window, months: Ints) -> LinearFit:
         """A resample only reweights the months' moments; the chosen penalty stays."""
-        assert isinstance(fit, HasRegression)
+        assert isinstance(fit, LinearFit)
         old = fit.regression
         repeats = np.bincount(months, minlength=window.train.n_months).astype(float)
         problem = Partialled.of(old.moments.total(repeats), old.penalised)
         (coefficients,) = _path(problem, old.moments.counts @ repeats, [old.l1], old.l2)
-        return LinearFit(replace(old, coefficients=coefficients), {})
+        return replace(fit, beta=coefficients, notes={})
 
 
 @register("ols")
@@ -174,6 +200,15 @@ class _Design:
         """What each column is multiplied by."""
         base, *macro = (len(term.columns) for term in self._terms(panel))
         return np.repeat([1, 1 / self.macro_penalty], [base, sum(macro)])
+
+    def names(self, panel: Panel) -> tuple[str, ...]:
+        if self.short_list is not None:
+            return ("intercept", *(panel.names[column] for column in self.short_list))
+        return ("intercept", *predictor_names(panel))
+
+    def penalised(self, panel: Panel, coefficients: int) -> Mask:
+        """All but the intercept, and the factor loadings that follow the design's columns."""
+        return np.isin(np.arange(coefficients), np.arange(1, len(self.scale(panel))))
 
     def moments(self, panel: Panel, shocks: Shocks | None = None) -> Moments:
         loadings = shocks.terms() if shocks else ()

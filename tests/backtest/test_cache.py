@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from premia.app.cache import SUFFIX, DiskCache, WriteBehind
+from premia.backtest.cache import SUFFIX, DiskCache, WriteBehind
 
 
 def entry(seed, size=1000):
@@ -30,7 +30,6 @@ def test_arrays_come_back_with_their_values_types_and_order(tmp_path):
     for name, array in arrays.items():
         np.testing.assert_array_equal(loaded[name], array, strict=True)
     assert np.isfortran(loaded["a/b é"])
-    assert DiskCache(tmp_path, 1e6, salt="other").load("ab") is None
 
 
 def test_objects_are_refused_rather_than_pickled(tmp_path):

@@ -3,12 +3,13 @@
 import logging
 import os
 import shutil
+import threading
 import uuid
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import xxhash
@@ -25,13 +26,10 @@ HEADER = 256  # bytes allowed for the description of one array
 
 
 class DiskCache:
-    """Safe to share between processes: an entry appears whole, by a rename, or not at all.
+    """Safe to share between processes: an entry appears whole, by a rename, or not at all."""
 
-    Caches with different values of `salt` share a folder and a size limit, but no entries.
-    """
-
-    def __init__(self, folder: Path, max_bytes: float, salt: str = "") -> None:
-        self.folder, self.max_bytes, self.salt = folder, max_bytes, salt
+    def __init__(self, folder: Path, max_bytes: float) -> None:
+        self.folder, self.max_bytes = folder, max_bytes
         self.hits = self.misses = 0
         self._room = 0.0  # bytes that may be written before the folder is measured again
         self._warned = False
@@ -73,7 +71,7 @@ class DiskCache:
                 partial.unlink()
 
     def _path(self, key: str) -> Path:
-        return self.folder / (xxhash.xxh3_128_hexdigest(f"{self.salt}/{key}".encode()) + SUFFIX)
+        return self.folder / (xxhash.xxh3_128_hexdigest(key.encode()) + SUFFIX)
 
     def _shrink_to(self, limit: float) -> None:
         entries = []
@@ -101,33 +99,47 @@ class WriteBehind:
         self.load, self._store = cache.load, cache.store
         self._thread = ThreadPoolExecutor(1)
         self._pending: deque[Future[None]] = deque()
+        self._lock = threading.Lock()
 
     def store(self, key: str, arrays: Arrays) -> None:
-        self._wait(leaving=1)
-        self._pending.append(self._thread.submit(self._store, key, arrays))
+        """Returns once all but the two latest entries are written."""
+        with self._lock:
+            self._wait(leaving=2)
+            self._pending.append(self._thread.submit(self._store, key, arrays))
 
     def close(self) -> None:
-        self._thread.shutdown()
-        self._wait(leaving=0)
+        """Wait for every entry."""
+        with self._lock:
+            self._thread.shutdown()
+            self._wait(leaving=0)
 
     def _wait(self, leaving: int) -> None:
         while len(self._pending) > leaving:
             self._pending.popleft().result()
 
 
+def write_arrays(file: IO[bytes], arrays: Arrays) -> None:
+    """The names, and then each array, straight from memory."""
+    for array in (np.array(list(arrays), str), *map(_contiguous, arrays.values())):
+        write_array(file, array, allow_pickle=False)
+
+
+def read_arrays(file: IO[bytes]) -> Arrays:
+    """What `write_arrays` wrote at this place in the file."""
+    names = read_array(file, allow_pickle=False).tolist()
+    return {name: read_array(file, allow_pickle=False) for name in names}
+
+
 def _write(path: Path, entry: str, arrays: Arrays) -> None:
-    """The names, each array, then a checksum. Arrays go straight from memory to the file."""
     arrays = {name: _contiguous(array) for name, array in arrays.items()}
     with path.open("wb") as file:
-        for array in (np.array(list(arrays), str), *arrays.values()):
-            write_array(file, array, allow_pickle=False)
+        write_arrays(file, arrays)
         file.write(_checksum(entry, arrays))
 
 
 def _read(path: Path) -> Arrays:
     with path.open("rb") as file:
-        names = read_array(file, allow_pickle=False).tolist()
-        arrays = {name: read_array(file, allow_pickle=False) for name in names}
+        arrays = read_arrays(file)
         if file.read() != _checksum(path.name, arrays):
             raise ValueError(f"{path} is damaged")
     return arrays

@@ -1,0 +1,100 @@
+"""Which source files a user's code depends on, found from its import statements."""
+
+import ast
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent.parent
+_PLUGINS = "premia.plugins"
+_IMPORTERS = {"import_module", "__import__", "resolve_name"}
+
+
+def source_files(module: str) -> list[Path]:
+    """A module's file, and those of all that it imports, but for installed libraries and premia.
+
+    Imports inside functions count. Nothing is imported to find them.
+    """
+    pending = [spec for spec in _specs(module) if not _is_premia(spec)][-1:]
+    files: list[Path] = []
+
+    def own(spec: ModuleSpec) -> bool:
+        """An installed plugin may be mended in place, so its own package is followed too."""
+        return not _is_premia(spec) and spec.name.partition(".")[0] == module.partition(".")[0]
+
+    while pending:
+        spec = pending.pop()
+        if not spec.has_location or (file := Path(str(spec.origin))) in files:
+            continue
+        files.append(file)
+        if file.suffix == ".py" and file.is_file():
+            for name in [spec.parent or "", *_imports(file.read_bytes(), spec.parent or "")]:
+                pending += [found for found in _specs(name) if _is_local(found) or own(found)]
+    return sorted(file for file in files if file.is_file())
+
+
+def is_local(module: str) -> bool:
+    """Whether the module's package is the user's own, so that no version number describes it."""
+    return any(map(_is_local, _specs(module)))
+
+
+def _specs(dotted: str) -> Iterator[ModuleSpec]:
+    """Of each package on the way to `dotted`, and of itself, as far as they exist."""
+    parts, folders = dotted.split("."), None
+    for depth in range(1, len(parts) + 1):
+        name, spec = ".".join(parts[:depth]), None
+        if (loaded := sys.modules.get(name)) is not None:
+            spec, folders = getattr(loaded, "__spec__", None), vars(loaded).get("__path__")
+            if spec is None and (file := getattr(loaded, "__file__", None)):  # a script
+                spec = ModuleSpec(name, None, origin=file)
+                spec.has_location = True
+        elif depth == 1 or folders:
+            with suppress(ImportError, ValueError, KeyError):
+                spec = PathFinder.find_spec(name, list(folders)) if folders else find_spec(name)
+            folders = spec and spec.submodule_search_locations
+        if spec is None:
+            return
+        yield spec
+
+
+def _is_premia(spec: ModuleSpec) -> bool:
+    return spec.name.partition(".")[0] == "premia" and not spec.name.startswith(f"{_PLUGINS}.")
+
+
+def _is_local(spec: ModuleSpec) -> bool:
+    if not spec.has_location or _is_premia(spec):
+        return False
+    return not str(spec.origin).startswith(_library_folders())
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    on_path = [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
+    return (sysconfig.get_path("stdlib"), site.getusersitepackages(), *on_path)
+
+
+@cache
+def _imports(source: bytes, package: str) -> list[str]:
+    """Every name that may be a module: `from a import b` gives a.b, whatever b is."""
+    names: list[str] = []
+    with suppress(SyntaxError, ValueError):  # importing it will say so
+        for node in ast.walk(ast.parse(source)):
+            match node:
+                case ast.Import(names=aliases):
+                    names += [alias.name for alias in aliases]
+                case ast.ImportFrom(module=module, names=aliases, level=level):
+                    with suppress(ImportError):
+                        base = resolve_name("." * level + (module or ""), package)
+                        names += [f"{base}.{alias.name}" for alias in aliases]
+                case ast.Call(
+                    func=ast.Name(id=called) | ast.Attribute(attr=called),
+                    args=[ast.Constant(value=str(name)), *_],
+                ) if called in _IMPORTERS:
+                    names.append(name.replace(":", "."))
+    return names
