@@ -74,7 +74,7 @@ def _escaped(table: Table, rows: list[list[str]]) -> list[list[str]]:
     links = [table.links.get(name, {}) for name in table.header]
     return [
         [
-            f'<a href="{quote(addresses[cell], "/#")}">{escape(cell)}</a>'
+            f'<a href="{quote(addresses[cell])}">{escape(cell)}</a>'
             if cell in addresses
             else escape(cell)
             for cell, addresses in zip(row, links, strict=True)
