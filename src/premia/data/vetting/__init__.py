@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from premia.core.arrays import Floats
 from premia.core.errors import DataError
@@ -40,7 +41,8 @@ def vet(panel: Panel, keep: Collection[str] = ()) -> list[str]:
     sample = characteristic_sample(panel, others)
     if target not in unvetted:
         _refuse_long_target(sample, target)
-    in_rows, in_macro = (_findings(part, trusted) for part in (sample, macro_sample(panel)))
+    with threadpool_limits(1):  # the products are too small to share between threads
+        in_rows, in_macro = (_findings(part, trusted) for part in (sample, macro_sample(panel)))
     if in_rows or in_macro:
         raise DataError(_message(panel, others, in_rows, in_macro))
     return notes + [

@@ -34,7 +34,7 @@ def foresight(sample: Sample) -> Iterator[Finding]:
     """What each column gives away alone. A column may be found in several ways."""
     later = _months_ahead(sample, sample.outcome[:, 0])
     labels = [_NEXT, *(f"the return {lead} months ahead" for lead in _LEADS[1:])]
-    yield from _beyond(sample, "has", sample.levels, later, labels, _REAL_SIGNAL)
+    yield from _beyond(sample, "has", sample.levels, sample.outcome, [_NEXT], _REAL_SIGNAL)
     least = _REAL_CHANGE if sample.across_assets else _REAL_SIGNAL
     limit = _level_tells(sample, sample.outcome).clip(least, _REAL_SIGNAL)
     yield from _beyond(sample, "changes with", sample.changes, later, labels, limit)

@@ -13,7 +13,7 @@ from premia.core.panel import Panel
 from premia.data.links import ABSENT, following_rows, previous_rows, values_at
 from premia.data.ranks import ranks_by_group
 
-_MOST_ROWS, _MOST_VALUES = 60_000, 2_500_000  # beyond these, only some assets are judged
+_MOST_ROWS, _MOST_VALUES = 60_000, 1_800_000  # beyond these, only some assets are judged
 _LEAST_ROWS = 15_000
 _PAIR_ROWS, _PAIR_PRODUCTS = (1500, 15_000), 60_000_000
 _MACRO_GROUP = 12  # months
