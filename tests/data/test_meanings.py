@@ -45,6 +45,12 @@ PRICE_FILES = {
     "yfinance.parquet": YAHOO.to_parquet,
     "yfinance.xlsx": YAHOO.to_excel,
     "flattened.csv": YAHOO.set_axis([f"{a}.{f}" for f, a in YAHOO.columns], axis=1).to_csv,
+    "tuples.csv": YAHOO.set_axis(list(map(str, YAHOO.columns)), axis=1).to_csv,
+    "volumes beside.csv": PRICES.join(YAHOO["Volume"].add_suffix("_Volume")).to_csv,
+    "datastream.csv": lambda path: path.write_text(
+        f"Start,31/01/2000\nEnd,30/06/2001\nName,{','.join(PRICES)}\nCURRENCY{',U$' * 12}\n"
+        + PRICES.to_csv(header=False, date_format="%d/%m/%Y")
+    ),
     "bloomberg.csv": bloomberg_pairs,
 }
 
@@ -68,6 +74,14 @@ def test_one_stocks_quotes_are_no_assets():
     quotes = PRICES.iloc[:, :5].set_axis(["Open", "High", "Low", "Close", "Volume"], axis=1)
     with pytest.raises(DataError, match="single asset"):
         read(quotes, layout="wide_prices")
+
+
+def test_volumes_under_any_name_are_no_prices():
+    rng = np.random.default_rng(0)
+    prices = pd.DataFrame(np.exp(rng.normal(0, 0.2, (60, 20)).cumsum(axis=0)), FACTORS["date"][:60])
+    assert len(read(prices).asset_names) == 20
+    with pytest.raises(DataError, match=r"Umsatz.*like volumes"):
+        read(prices.join((prices * rng.lognormal(9, 0.3, prices.shape)).add_prefix("Umsatz")))
 
 
 def test_gross_returns_are_no_prices():

@@ -199,7 +199,8 @@ def test_a_panel_too_large_for_memory(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"start": "2000-13"}, {"start": 2001, "end": 2000}, {"colums": {}}, {"units": "bp"}]
+    "keys",
+    [{"start": "2000-13"}, {"start": 2001, "end": 2000}, {"colums": {}}, {"date_format": "%Y%Q"}],
 )
 def test_bad_keys(keys):
     with pytest.raises(ConfigError, match="data"):

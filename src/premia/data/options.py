@@ -28,6 +28,7 @@ _NoneIsEmpty = BeforeValidator(lambda values: () if values is None else values)
 Month = Annotated[str, BeforeValidator(_year_or_month)]
 Files = Annotated[Many[File], _NoneIsEmpty]
 Name = Annotated[str, Field(coerce_numbers_to_str=True)]
+_DATE_FORMAT = "^(%tm|%td|excel|([^%]|%[aAbBdfHIjmMpSz])*%[Yy]([^%]|%[aAbBdfHIjmMpSz])*)$"
 
 
 class FileOptions(Settings):
@@ -37,7 +38,7 @@ class FileOptions(Settings):
     """Of text that is not Unicode, such as cp1250; null finds it."""
     sheet: Annotated[Many[Name], _NoneIsEmpty] = ()
     """The sheet to read, or one for each workbook; by default the first with a dated table."""
-    date_format: str | None = Field(default=None, pattern="%[Yy]|^(%tm|%td|excel)$")
+    date_format: str | None = Field(default=None, pattern=_DATE_FORMAT)
     """Such as '%d/%m/%Y', '%tm', '%td' or excel; needed only if the dates are ambiguous."""
 
     @field_validator("encoding")

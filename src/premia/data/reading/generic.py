@@ -17,7 +17,7 @@ from premia.data.reading.columns import named
 from premia.data.reading.rows import Rows, kept_roles, read_rows
 from premia.data.reading.series import read_factors
 from premia.data.reading.units import MONTH_DAYS
-from premia.data.tables.dates import find_date
+from premia.data.tables.dates import find_date, is_dated
 from premia.data.tables.formats import FILE_NAME, Input, open_table
 from premia.data.tables.table import Table
 
@@ -37,6 +37,7 @@ def read_panel(
     _refuse_same_month_target(rows)
     if not is_long:
         rows.keep(~np.isnan(rows["ret"]), "with a code for a missing return")
+        wide.refuse_other_fields(rows)
     series = read_factors(layout, rows.ledger, factors)
     wide.drop_benchmarks(rows, series, layout.trusted)
     panel = assemble(rows, layout, total=total, factors=series, macro=macro)
@@ -57,6 +58,9 @@ def _is_long(table: Table, layout: Layout) -> bool:
     values = (name for role in _VALUES for name in usual[role])
     has_values = bool(given.ret or given.next_ret or given.price or table.find_all(*values))
     assets = [given.asset] if given.asset else roles.asset_candidates(table)
+    assets = [
+        name for name in assets if name not in table.names[:1] or not is_dated(table.head[name])
+    ]
     if layout.layout is None:
         return has_values or bool({*assets} - {FILE_NAME})
     return layout.layout == "long" or (has_values and bool(assets))

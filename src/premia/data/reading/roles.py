@@ -11,7 +11,7 @@ from premia.core.arrays import Floats, Ints
 from premia.core.errors import ConfigError, DataError
 from premia.data.options import Layout
 from premia.data.reading.columns import ASSET_NAMES, named
-from premia.data.tables.cells import holds_numbers, labels, numbers
+from premia.data.tables.cells import holds_numbers, labels
 from premia.data.tables.dates import read_days
 from premia.data.tables.formats import FILE_NAME
 from premia.data.tables.stacked import STACKED_ASSET

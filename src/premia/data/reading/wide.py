@@ -27,6 +27,7 @@ _BENCHMARK = (
 )
 _BESIDE_SMB = r"rmw|cma|mom|mkt"  # tickers too
 _CALENDAR = ("year", "month", "day", "yyyymm")
+_WILD = 0.12  # a typical monthly move, above that of nearly all stocks
 _SAME = 1e-4  # two returns that differ by less differ by their rounding
 
 
@@ -81,6 +82,25 @@ def wide_rows(
     meaning = {"ret": "returns", "price": "prices"}.get(role, role)
     rows.ledger.roles |= dict.fromkeys(date, "date") | {f"{len(assets)} asset columns": meaning}
     return rows
+
+
+def refuse_other_fields(rows: Rows) -> None:
+    """Stop where many "prices" swing widely and back again from month to month, as volumes do."""
+    if "price" not in rows:
+        return
+    now = np.log1p(rows["ret"])
+    before = np.log1p(rows.take("ret", rows.locate(rows, later=-1)))
+    terms = pd.DataFrame({"product": now * before, "square": now**2, "size": np.abs(now)})
+    by_asset = terms.groupby(rows["asset"].codes)
+    sums = by_asset.sum()
+    reversal = sums["product"] / sums["square"] * np.sqrt(by_asset.size())  # a z-score
+    wild = (reversal < -2) & (by_asset["size"].median() > _WILD)
+    if wild.sum() >= max(3, 0.15 * len(wild)):
+        names = rows["asset"].categories[wild.index[wild]].astype(str).tolist()
+        raise DataError(
+            f"In {rows.table.label}, {listing(names, 5)} move like volumes, not prices. Keep one "
+            "price for each asset, or name each column like AAPL_Close and AAPL_Volume."
+        )
 
 
 def drop_benchmarks(rows: Rows, factors: Monthly, trusted: Collection[str]) -> None:

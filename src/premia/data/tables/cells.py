@@ -102,8 +102,8 @@ def as_text(values: pl.Series) -> "pd.Series[str]":
 def labels(table: Table, cells: pl.Series, exact: bool = True) -> pd.Categorical:
     """Identifiers or categories, sorted; whole numbers where nothing is lost by it.
 
-    Only an empty cell is missing, since NA is a ticker, and leading zeros stay. A label that differs
-    from a commoner one only in case or a last point is that one; if `exact`, only in a single row.
+    Only an empty cell is missing, since NA is a ticker, and leading zeros stay. A label that
+    differs from a commoner one in case or a last point is that one; if `exact`, only in one row.
     """
     values, positions = distinct(cells)
     meaning = table.value_labels.get(cells.name)

@@ -121,6 +121,7 @@ def _readings(text: "pd.Series[str]", date_format: str | None) -> list[pd.Series
         (r"[T ]\d\d?:\d\d.*$", ""),  # the time of day, and its zone
         (r"^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3"),
         (r"^(\d{4})[mM](\d\d?)$", r"\1 \2"),  # as Stata shows months
+        *((rf"^(\d{{4}})[- ]?[qQ]{n}$", rf"\1 {3 * n}") for n in range(1, 5)),  # a quarter's end
         (r"[-/.,:\s]+", " "),
     ):
         text = text.str.replace(old, new, regex=True).str.strip()
@@ -134,6 +135,7 @@ def _parsed(text: "pd.Series[str]", form: str) -> pd.Series:
     if form in _COUNTS:
         origin = _COUNTS[form][0]
         counts = np.floor(pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan))
+        counts[np.abs(counts) > _COUNTS["excel"][1].stop] = np.nan
         steps = counts.astype(f"m8[{np.datetime_data(origin.dtype)[0]}]")
         days = pd.Series((origin + steps).astype("M8[s]"))
         return days.where(days < today)

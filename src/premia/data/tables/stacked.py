@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, permutations
+from itertools import accumulate, combinations
 
 import polars as pl
 
-from premia.data.tables.cells import is_text, numbers
+from premia.data.tables.cells import holds_numbers, is_text, numbers
 from premia.data.tables.dates import is_dated
 from premia.data.tables.table import UNNAMED, FrameTable, Table, plain
 
@@ -24,29 +24,42 @@ def stacked(table: Table) -> Table:
             if field and asset:
                 columns[asset][field] = name
         used = {name for group in columns.values() for name in group.values()}
-        shared = [name for name in table.names if name not in used and is_dated(table.head[name])]
-        alike = len({frozenset(group) for group in columns.values()}) == 1
-        if alike and all(n in shared or n.startswith(UNNAMED) for n in {*table.names} - used):
-            return _long(table, columns, shared)
+        shared = [name for name in table.names if name not in used]
+        dates = [name for name in shared if is_dated(table.head[name])]
+        in_common = columns and set.intersection(*map(set, columns.values()))
+        words = (
+            n for n in used if not holds_numbers(table.head[n]) and not is_dated(table.head[n])
+        )
+        others = (n for n in shared if n not in dates and not n.startswith(UNNAMED))
+        if in_common and not any(others) and not any(words):
+            return _long(table, columns, dates)
     return table
 
 
 def _pairings(table: Table) -> Iterator[tuple[list[str], list[str]]]:
     """Each way to read a field and an asset in every column's heading; empty for a shared date."""
-    if len(table.headings) > 1:
-        own_dates = any(is_dated(table.head[name]) for name in table.names[1:])
-        rows = [row if own_dates else ["", *row[1:]] for row in table.headings]
-        # A merged cell is written only once.
-        filled = [list(accumulate(row, _or_last)) for row in rows]
-        for upper, lower in permutations(range(len(rows)), 2):
-            above, below = filled[min(upper, lower)], rows[max(upper, lower)]
-            fields, assets = (above, below) if upper < lower else (below, above)
-            if any(re.fullmatch(_VALUE, plain(field)) for field in fields):
-                yield fields, assets
+    for upper, lower in combinations(table.headings, 2):
+        if not _has_values([*upper, *lower]):
+            continue
+        if not any(is_dated(table.head[name]) for name in table.names[1:]):
+            upper = ["", *upper[1:]]
+        merged = list(accumulate(upper, _or_last))  # a merged cell is written only once
+        if _has_values(merged):
+            yield merged, lower
+        if _has_values(lower) and sum(map(bool, upper)) > 1:  # one cell is a title, not an asset
+            yield lower, merged
+    names = [re.sub(r"^\('(.*)', '(.*)'\)$", r"\1 \2", name) for name in table.names]
     for form in (rf"(?P<field>{_FIELD})[._ ](?P<of>.+)", rf"(?P<of>.+?)[._ ](?P<field>{_FIELD})"):
-        parts = [re.fullmatch(form, name, re.IGNORECASE) for name in table.names]
-        if len({part["of"] for part in parts if part}) > 1:
-            yield [p["field"] if p else "" for p in parts], [p["of"] if p else "" for p in parts]
+        parts = [re.fullmatch(form, name, re.IGNORECASE) for name in names]
+        if len(assets := {part["of"] for part in parts if part}) > 1:
+            # Beside AAPL_Volume, AAPL alone is the price.
+            bare = [("price", name) if name in assets else ("", "") for name in names]
+            pairs = [(p["field"], p["of"]) if p else b for p, b in zip(parts, bare, strict=True)]
+            yield [field for field, _ in pairs], [asset for _, asset in pairs]
+
+
+def _has_values(fields: list[str]) -> bool:
+    return any(re.fullmatch(_VALUE, plain(field)) for field in fields)
 
 
 def _or_last(last: str, cell: str) -> str:
@@ -70,6 +83,7 @@ def _long(table: Table, columns: dict[str, dict[str, str]], shared: list[str]) -
     ]
     filled = pl.any_horizontal(pl.selectors.float().is_not_null())
     frame = pl.concat(parts, how="diagonal_relaxed").filter(filled)
+    frame = frame.drop(cells.name for cells in frame if not cells.count())
     long = FrameTable(f"{table.label} (stacked by asset)", frame)
     long.ledger = table.ledger
     return long
