@@ -21,7 +21,7 @@ def test_a_run_stores_and_prints_what_the_library_gives(premia, project):
     assert ended.code == 0
     assert {path.name for path in (project / "run").glob("[!.]*")} == {
         *("forecasts.parquet", "weights.parquet", "returns.csv", "metrics.json", "run.json"),
-        *("report.html", "tables", "figures", "diagnostics"),
+        *("report.html", "tables", "figures", "diagnostics", "covariances", "trades.csv"),
     }
     run = open_run("run")
     results, record = Experiment.from_config(compose(run.overrides)).run(), run.record()
@@ -32,8 +32,11 @@ def test_a_run_stores_and_prints_what_the_library_gives(premia, project):
     assert record.diagnostics.keys() == results.diagnostics.keys()
     for name, frame in results.diagnostics.items():
         pd.testing.assert_frame_equal(record.diagnostics[name], frame)
-    for name in ("data", "choices", "simulated", "seed", "cost", "notes"):
+    for name in ("data", "choices", "simulated", "seed", "cost", "notes", "predictors"):
         assert getattr(record, name) == getattr(results, name)
+    last = results.forecasts["date"].max()
+    assert list(record.covariances) == [last]
+    pd.testing.assert_frame_equal(record.covariances[last].error, results.covariances[last].error)
     assert "SIMULATED" in ended.out
     assert f"{results.metrics['confident_hl_ew/mean']:.2%}" in ended.out
 

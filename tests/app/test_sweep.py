@@ -1,6 +1,7 @@
 import importlib.util
 import shutil
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -111,6 +112,11 @@ def test_a_job_that_fails_over_its_finished_run_is_listed_as_failed(premia, plug
     ended = premia(*sweep)
     assert (ended.code, find_runs(["sweep"])[0].status) == (1, "finished")
     assert "0 of 1 jobs finished" in ended.out
+
+
+def test_a_launchers_worker_does_not_import_the_library():
+    code = "import sys, premia.app.worker; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_a_sweep_ends_without_a_traceback(premia):

@@ -10,9 +10,9 @@ from pydantic import PositiveFloat
 from premia.api import Experiment, build, composition
 from premia.api.catalog import default
 from premia.core.component import Settings
-from premia.core.errors import ConfigError
 from premia.core.tracker import Tracker
 from premia.core.validation import validated
+from premia.store import provenance
 from premia.studies.base import Study
 
 SHELL_KEYS = ("cache", "tracker")  # the application's, not the experiment's
@@ -47,15 +47,11 @@ class Plan:
             None if study is None else build("study", study),
         )
 
-    def parts(self) -> list[Any]:
-        """The settings on which the results depend."""
-        return [self.study] if self.study else list(vars(self.experiment).values())
-
-
-def checked_threads(threads: object) -> int:
-    if not isinstance(threads, int) or threads < 1:
-        raise ConfigError(f"threads must be a whole number, one or more (got {threads!r}).")
-    return threads
+    def provenance(self) -> dict[str, dict[str, str]]:
+        """The checksums of the `inputs` and of the `plugins` on which the results depend."""
+        if self.study is None:
+            return self.experiment.provenance()
+        return {"inputs": provenance.inputs(self.study), "plugins": provenance.plugins(self.study)}
 
 
 def compose(overrides: Sequence[str]) -> dict[str, Any]:

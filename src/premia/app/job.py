@@ -22,7 +22,6 @@ from premia.core.tracker import Job
 from premia.evaluation.metrics import headline
 from premia.report.page import Section, public, render_page, write_page
 from premia.report.run import public_report
-from premia.store import provenance
 from premia.store.run_files import RESULTS, TRACKER, RunInfo, described, write_record
 from premia.store.writer import Writer, claim
 from premia.studies.base import Study
@@ -33,9 +32,7 @@ def execute(order: Order) -> float:
     with chdir(order.cwd):
         alone = {"workers": 1} if order.parallel and not order.config.get("workers") else {}
         plan = Plan.of(order.config | alone)
-        parts = plan.parts()
-        read = {"inputs": provenance.inputs(parts), "plugins": provenance.plugins(parts)}
-        info = run_info(order, seed=plan.experiment.seed, **read)
+        info = run_info(order, seed=plan.experiment.seed, **plan.provenance())
         outputs = ["report.html", *(() if plan.study else RESULTS)]
         outputs += [] if plan.tracker.name == "none" else [TRACKER]
         job = Job(order.name, order.sweep, order.config, order.folder)

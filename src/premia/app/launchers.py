@@ -9,8 +9,8 @@ from typing import Any, cast
 from omegaconf import DictConfig, OmegaConf
 
 from premia.api.overrides import text_override
-from premia.app.config import checked_threads
 from premia.backtest.ray_cluster import connected
+from premia.core.errors import ConfigError
 
 
 def launcher_kind(config: DictConfig) -> str:
@@ -21,7 +21,7 @@ def launcher_kind(config: DictConfig) -> str:
 def prepared(config: DictConfig) -> Iterator[list[str]]:
     """Overrides that give each job its cores, unless the user has, and that seed the search."""
     launcher, kind = config.hydra.launcher, launcher_kind(config)
-    cores = checked_threads(config.threads)
+    cores = _count(config, "threads") * _count(config, "workers")
     settings: dict[str, int] = {}
     if kind == "JoblibLauncher" and launcher.n_jobs == -1:
         from joblib import cpu_count
@@ -38,6 +38,13 @@ def prepared(config: DictConfig) -> Iterator[list[str]]:
         if kind == "RayLauncher":
             overrides += stack.enter_context(_ray(config))
         yield overrides
+
+
+def _count(config: DictConfig, key: str) -> int:
+    count = config.get(key)
+    if count is not None and (not isinstance(count, int) or count < 1):
+        raise ConfigError(f"{key} must be a whole number, one or more (got {count!r}).")
+    return count or 1
 
 
 @contextmanager

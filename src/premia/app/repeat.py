@@ -34,11 +34,10 @@ class StoredRun:
 
     def before(self, plan: Plan) -> None:
         """Warn of each input, plugin and library that is not what it was."""
-        then, parts = self.stored.info, plan.parts()
-        same_content = set(provenance.inputs(parts).values())  # wherever the files now lie
+        then, read = self.stored.info, plan.provenance()
+        same_content = set(read["inputs"].values())  # wherever the files now lie
         changed = [Path(name).name for name, was in then.inputs.items() if was not in same_content]
-        plugins = provenance.plugins(parts)
-        changed += [name for name, was in then.plugins.items() if plugins.get(name) != was]
+        changed += [name for name, was in then.plugins.items() if read["plugins"].get(name) != was]
         now = provenance.versions()
         changed += [
             f"{name} ({was}, now {now[name]})"

@@ -17,8 +17,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from premia.app.cli import import_for_good
 from premia.app.order import Order
-from premia.backtest.processes import end_with
 from premia.core.errors import PremiaError
+from premia.core.lifetime import end_with
 
 
 @dataclass(frozen=True)

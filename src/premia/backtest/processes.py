@@ -4,10 +4,8 @@ import os
 import signal
 import tempfile
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -20,6 +18,7 @@ from premia.core.arrays import Arrays
 from premia.core.codec import pack, unpack
 from premia.core.component import register
 from premia.core.events import Event, emit, listening
+from premia.core.lifetime import end_with
 from premia.core.panel import Panel
 from premia.data.memory import available_memory
 
@@ -141,18 +140,6 @@ def _serve(parent: Connection, briefing: Briefing, folder: Path, parent_id: int)
                 parent.send(run(parent.recv_bytes()))
         except Exception as error:
             parent.send(error)
-
-
-@cache
-def end_with(parent: int) -> None:
-    """End this process when its parent ends: a killed run must leave nothing running."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _resident_bytes() -> int:

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from premia.core.errors import DataError
+from premia.core.fingerprint import file_checksum
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
 from premia.core.snapshot import Snapshot
-from premia.store.replacement import checksum
 
 FOLDER = "covariances"
 MATRICES = ("error", "risk")
@@ -61,7 +61,7 @@ class StoredCovariances(Mapping[pd.Timestamp, Snapshot]):
         if date not in self:
             raise KeyError(date)
         path = self.folder / _name(date)
-        if not path.is_file() or checksum(path) != self.checksums[_name(date)]:
+        if not path.is_file() or file_checksum(path) != self.checksums[_name(date)]:
             raise DataError(f"{path} is damaged, or has been replaced since the run was opened.")
         with np.load(path, allow_pickle=False) as arrays:
             error, risk = (_matrix(arrays, name) for name in MATRICES)

@@ -11,12 +11,10 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from hashlib import file_digest
 from pathlib import Path
 
-from xxhash import xxh3_128
-
 from premia.core.errors import ConfigError, DataError
+from premia.core.fingerprint import file_checksum
 from premia.store.locks import lock
 
 log = logging.getLogger(__name__)
@@ -90,7 +88,7 @@ def refuse_changed(folder: Path, owned: Owned) -> None:
     changed = [
         name
         for name, written in owned.items()
-        if written and (folder / name).is_file() and checksum(folder / name) != written
+        if written and (folder / name).is_file() and file_checksum(folder / name) != written
     ]
     if changed:
         raise ConfigError(
@@ -113,13 +111,7 @@ def refuse_foreign(folder: Path, names: Iterable[str], owned: Iterable[str]) -> 
 
 def checksums(folder: Path) -> dict[str, str]:
     """Of every file under `folder`, by its relative name."""
-    return {name: checksum(folder / name) for name in _names(folder)}
-
-
-def checksum(path: Path) -> str:
-    """The file's XXH128, as `xxh128sum` prints it."""
-    with path.open("rb") as file:
-        return file_digest(file, xxh3_128).hexdigest()
+    return {name: file_checksum(folder / name) for name in _names(folder)}
 
 
 def flush(path: Path) -> None:

@@ -1,0 +1,18 @@
+"""Ties a child process to its parent."""
+
+import os
+import threading
+import time
+from functools import cache
+
+
+@cache
+def end_with(parent: int) -> None:
+    """End this process when its parent ends: a killed run must leave nothing running."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
