@@ -13,7 +13,7 @@ from premia.api import Capability, DataError, File, Fit, Floats, LowRank, Model,
 
 
 @api.register("external")
-class External(Model):
+class External(api.FileOptions, Model):
     """A file of `date` (when the forecast is made), `asset`, forecast and, if any, its error.
 
     Both are monthly decimals. A run's own `forecasts.parquet` has this layout.
@@ -32,7 +32,7 @@ class External(Model):
     def offers(self) -> frozenset[Capability]:  # type: ignore[override]
         """A column of errors that the user names must exist; `se` need not."""
         path = getattr(self, "path", None)  # a list of options builds this without its settings
-        given = _has_se(path, path.stat().st_mtime_ns) if path and self.se == "se" else self.se
+        given = _has_se(self, _version(path)) if path and self.se == "se" else self.se
         return frozenset({Capability.FIXED, *([Capability.ERRORS] if given else [])})
 
     def fit(self, window: Window) -> "Lookup":
@@ -47,6 +47,8 @@ class External(Model):
 
 @dataclass(frozen=True)
 class Lookup(Fit):
+    """Reads each month's forecasts from the file."""
+
     model: External
 
     def predict(self, month: Panel) -> Floats:
@@ -58,11 +60,11 @@ class Lookup(Fit):
 
     def _values(self, month: Panel, column: str, fill: str) -> Floats:
         path, date = self.model.path, month.months[0]
-        months = _by_month(path, path.stat().st_mtime_ns, column)
+        months = _by_month(self.model, _version(path), column)
         if (given := months.get(pd.Timestamp(date))) is None:
             raise DataError(
-                f"{path.name} has no {column} made in {date}. Set split.train, split.validation "
-                "and data.end so that the test months are those of the file."
+                f"{path.name} has no {column} made in {date}. Set split.test_start and "
+                "data.end so that the test months are those of the file."
             )
         values = given.reindex(month.asset_names[month.asset].astype(str))
         if values.isna().all() or (values.isna().any() and self.model.missing == "error"):
@@ -74,18 +76,26 @@ class Lookup(Fit):
         return values.fillna(values.agg(fill)).to_numpy()
 
 
+def _version(path: Path) -> tuple[int, ...]:
+    """Changes when the file, or any in the folder, does."""
+    return tuple(file.stat().st_ctime_ns for file in (path, *path.glob("*")))
+
+
 @lru_cache(maxsize=2)
-def _has_se(path: Path, version: int) -> bool:
+def _has_se(model: External, version: tuple[int, ...]) -> bool:
     try:
-        return bool(api.read_columns(path, ["se"])["se"].notna().any())
+        return bool(api.read_columns(model.path, ["se"], options=model)["se"].notna().any())
     except DataError:  # any other fault comes up again when the forecasts are read
         return False
 
 
 @lru_cache(maxsize=2)
-def _by_month(path: Path, version: int, column: str) -> "dict[object, pd.Series[float]]":
+def _by_month(
+    model: External, version: tuple[int, ...], column: str
+) -> "dict[object, pd.Series[float]]":
+    path = model.path
     remedy = "Name it with model.forecast or model.se."
-    frame = api.read_columns(path, [column], remedy).dropna()
+    frame = api.read_columns(path, [column], remedy, model).dropna()
     if frame[column].abs().median() > 0.1:
         raise DataError(f"{path.name}, column {column!r}, looks like percent. Give decimals.")
     return dict(iter(frame.set_index("asset").groupby("date")[column]))

@@ -1,6 +1,7 @@
 """Gradient-boosted trees. They need `pip install lightgbm`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,8 +25,15 @@ from premia.api import (
 
 @dataclass(frozen=True)
 class Trees(Fit):
-    booster: Any
+    """A fitted forest, kept as LightGBM's own text so that the cache can store it."""
+
+    text: str
     settings: "LightGBM"  # with the chosen depth and number of trees
+
+    @cached_property
+    def booster(self) -> Any:
+        """The `lightgbm.Booster`."""
+        return _library().Booster(model_str=self.text)
 
     def predict(self, month: Panel) -> Floats:
         return np.asarray(self.booster.predict(predictors(month)))
@@ -61,14 +69,16 @@ class LightGBM(Model):
             stopping = _library().early_stopping(self.patience, verbose=False)
             booster = candidate._train(train, window, valid_sets=[held_out], callbacks=[stopping])
             chosen = candidate.model_copy(update={"trees": max(booster.best_iteration, 1)})
-            fits.append((booster.best_score["valid_0"]["l2"], Trees(booster, chosen)))
+            fits.append(
+                (booster.best_score["valid_0"]["l2"], Trees(booster.model_to_string(), chosen))
+            )
         return min(fits, key=lambda scored: scored[0])[1]
 
     def refit(self, fit: Fit, window: Window, months: Ints) -> Trees:
         """A bootstrap draw keeps the chosen depth and number of trees."""
         assert isinstance(fit, Trees)
         train = _library().Dataset(*labelled_rows(window.train.resample(months)), params=_DATASET)
-        return Trees(fit.settings._train(train, window), fit.settings)
+        return Trees(fit.settings._train(train, window).model_to_string(), fit.settings)
 
     def _train(self, train: Any, window: Window, **options: Any) -> Any:
         parameters = {

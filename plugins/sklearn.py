@@ -1,6 +1,7 @@
 """Any regressor with scikit-learn's interface."""
 
 import pkgutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -23,6 +24,8 @@ from premia.api import (
 
 @dataclass(frozen=True)
 class FittedRegressor(Fit):
+    """A fitted regressor, and the point of the grid that it was given."""
+
     regressor: Any
     chosen: dict[str, Any]
 
@@ -42,16 +45,16 @@ class Sklearn(Model):
 
     tuned: ClassVar = True
 
-    estimator: str = "sklearn.linear_model.BayesianRidge"
-    """The regressor's import path."""
+    estimator: Any = "sklearn.linear_model.BayesianRidge"
+    """A regressor or Pipeline: its class, an instance, a path to either, or a `_target_` config."""
     params: dict[str, Any] = Field(default_factory=dict)
-    """Its arguments, added as in +model.params.alpha=1."""
+    """Its arguments, added as in +model.params.alpha=1; ridge__alpha for a Pipeline's step."""
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
         try:
             regressor = self._regressor(self._points()[0], seed=0)
-        except (ImportError, AttributeError, TypeError) as error:
+        except (ImportError, AttributeError, TypeError, ValueError) as error:
             raise ValueError(f"cannot build {self.estimator}: {error}") from error
         if not hasattr(regressor, "predict"):
             raise ValueError(f"{self.estimator} is not a regressor")
@@ -78,7 +81,25 @@ class Sklearn(Model):
         return list(ParameterGrid(lists))
 
     def _regressor(self, point: dict[str, Any], seed: int) -> Any:
-        regressor = pkgutil.resolve_name(self.estimator)(**point)
-        if regressor.get_params().get("random_state", 0) is None:
-            regressor.set_params(random_state=seed)
-        return regressor
+        """A new, unfitted one. The user's own instance is never changed."""
+        from sklearn.base import clone
+
+        found = self.estimator
+        if isinstance(found, str):
+            found = pkgutil.resolve_name(found)
+        elif isinstance(found, Mapping):
+            found = _instantiated(found)
+        is_instance = hasattr(found, "fit") and not isinstance(found, type)
+        regressor = clone(found).set_params(**point) if is_instance else found(**point)
+        seeds = {k: v for k, v in regressor.get_params().items() if k.endswith("random_state")}
+        return regressor.set_params(**{key: seed for key, given in seeds.items() if given is None})
+
+
+def _instantiated(config: Mapping[str, Any]) -> Any:
+    from hydra.errors import InstantiationException
+    from hydra.utils import instantiate
+
+    try:
+        return instantiate(config, _convert_="all")
+    except InstantiationException as error:
+        raise ValueError(str(error)) from error

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from premia.api import ConfigError, DataError, build, run
-from tests.panels import SHORT, SMALL, small_panel, window
+from premia.api import ConfigError, DataError, build, predictors, run
+from tests.panels import SHORT, SMALL, dense, small_panel, window
 
 
 def test_sklearn_ridge_matches_the_built_in_one():
@@ -25,6 +28,22 @@ def test_sklearn_ridge_matches_the_built_in_one():
 def test_a_wrong_estimator_is_refused_before_any_data_is_read(keys):
     with pytest.raises(ConfigError, match="cannot build"):
         build("model", {"name": "sklearn", **keys})
+
+
+def test_sklearn_takes_a_pipeline_as_an_instance_or_as_a_config():
+    data, pipeline = window(small_panel(), validation=12), make_pipeline(StandardScaler(), Ridge())
+    steps = [
+        {"_target_": f"sklearn.{s}"} for s in ("preprocessing.StandardScaler", "linear_model.Ridge")
+    ]
+    config = {"_target_": "sklearn.pipeline.make_pipeline", "_args_": steps}
+    z, r, _ = dense(data.train)
+    month = data.validation.month(0)
+    peer = make_pipeline(StandardScaler(), Ridge(500)).fit(z[:, 1:], r)
+    for estimator in (pipeline, config):
+        spec = {"name": "sklearn", "estimator": estimator, "params": {"ridge__alpha": 500}}
+        forecast = build("model", spec).fit(data).predict(month)
+        assert_allclose(forecast, peer.predict(predictors(month).astype(float)), atol=1e-8)
+    assert pipeline[-1].alpha == 1 and not hasattr(pipeline[-1], "coef_")
 
 
 def test_lightgbm_learns_an_interaction_that_a_linear_model_cannot():

@@ -65,7 +65,7 @@ class Moments:
 def squared_error(total: Floats, coefficients: Floats) -> float:
     """|r - Z beta|^2 from `Moments.total`."""
     residual = np.append(coefficients, -1.0)
-    return float(residual @ total @ residual)
+    return max(float(residual @ total @ residual), 0.0)  # a perfect fit may round below zero
 
 
 def base_products(month: Panel) -> Floats:

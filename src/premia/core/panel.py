@@ -106,8 +106,8 @@ class Panel:
         """Each row's position in `months`."""
         return np.repeat(np.arange(self.n_months), np.diff(self.offsets))
 
-    def window(self, start: int, stop: int) -> Self:
-        """The months `start:stop`, read as a slice is: `window(-12, n)` is the last twelve.
+    def window(self, start: int, stop: int | None) -> Self:
+        """The months `start:stop`, read as a slice is: `window(-12, None)` is the last twelve.
 
         It is a view, and shares this panel's monthly statistics.
         """

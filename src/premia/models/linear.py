@@ -51,7 +51,7 @@ class LinearFit(Fit):
 
     train: Panel
     shocks: Shocks | None
-    design: "_Design"
+    design: "Design"
     beta: Floats  # the intercept, the design's other columns, and any factor loadings
     l1: float
     l2: float
@@ -85,7 +85,7 @@ class Linear(Model):
         return None
 
     def fit(self, window: Window) -> LinearFit:
-        design = _Design(self.short_list(window.train))
+        design = Design(self.short_list(window.train))
         moments = design.moments(window.train, window.shocks)
         total, rows, grid = moments.total(), moments.counts.sum(), self.grid()
         l1s = sorted(set(grid.get("l1", [0.0])), reverse=True)
@@ -190,10 +190,10 @@ class ElasticNet(Lasso):
 
 
 @dataclass(frozen=True)
-class _Design:
+class Design:
     """The columns of Z that a linear model uses, intercept first."""
 
-    short_list: tuple[int, ...] | None
+    short_list: tuple[int, ...] | None = None  # of characteristics; None for every predictor
     macro_penalty: float = 1.0
 
     def scale(self, panel: Panel) -> Floats:
@@ -202,6 +202,7 @@ class _Design:
         return np.repeat([1, 1 / self.macro_penalty], [base, sum(macro)])
 
     def names(self, panel: Panel) -> tuple[str, ...]:
+        """Of the columns."""
         if self.short_list is not None:
             return ("intercept", *(panel.names[column] for column in self.short_list))
         return ("intercept", *predictor_names(panel))
@@ -211,10 +212,12 @@ class _Design:
         return np.isin(np.arange(coefficients), np.arange(1, len(self.scale(panel))))
 
     def moments(self, panel: Panel, shocks: Shocks | None = None) -> Moments:
+        """Of the columns, and then of any factor loadings' regressors."""
         loadings = shocks.terms() if shocks else ()
         return replace(Moments.of(panel), terms=(*self._terms(panel), *loadings))
 
     def project(self, month: Panel, coefficients: Floats) -> Floats:
+        """Z @ coefficients for one month."""
         return project(month, coefficients, self._terms(month))
 
     def _terms(self, panel: Panel) -> tuple[Term, ...]:
@@ -227,7 +230,7 @@ class _Design:
 def _path(problem: Partialled, rows: float, l1s: Sequence[float], l2: float) -> list[Floats]:
     """The minimisers of eq. 3 for each of the falling `l1s`."""
     gram, cross = problem.gram / rows + l2 * np.eye(len(problem.gram)), problem.cross / rows
-    positive = [l1 for l1 in l1s if l1 > 0 and len(cross)]
+    positive = [l1 for l1 in l1s if l1 > 0 and cross.any()]  # else every slope is zero
     slopes = list(_lasso_path(gram, cross, problem.squares / rows, positive)) if positive else []
     if len(positive) < len(l1s):
         root = inverse_root(gram)
