@@ -22,7 +22,8 @@ def ranks_with_premia(path: Path) -> list[np.ndarray]:
     from premia.data.universe import Universe
 
     raw = PanelFile(path=path, returns="excess").load(seed=0)
-    panel = prepare(raw, Rank(price_signals=False), Universe())
+    # A longer idle time is the same work, and drops no row that polars keeps.
+    panel = prepare(raw, Rank(), Universe(max_idle_months=12))
     return [panel.x, panel.realized]
 
 

@@ -41,7 +41,7 @@ def is_dated(cells: pl.Series) -> bool:
         return True
     if not (is_text(cells) or cells.dtype.is_numeric()):
         return False
-    text = as_text(cells.drop_nulls().head(50)).dropna()
+    text = list(filter(None, (str(cell).strip() for cell in cells.drop_nulls().head(50))))
     return 2 * sum(bool(DATE_LIKE.fullmatch(cell)) for cell in text) > len(text)
 
 
