@@ -155,3 +155,28 @@ def test_a_month_of_a_few_stray_returns_counts_as_a_gap(stray):
     expected = last_month(FactorRisk(), panel.keep(others))
     for thin in panel.keep(kept), replace(panel, target=np.where(kept, panel.target, np.nan)):
         assert dense(last_month(FactorRisk(), thin)) == pytest.approx(dense(expected))
+
+
+def test_a_price_style_is_a_factor_even_if_no_model_forecasts_from_it():
+    panel, _ = simulate(200)
+    rng = np.random.default_rng(1)
+    past = rng.uniform(-1, 1, panel.n_rows)
+    target = panel.target + past * rng.normal(0, 0.04, panel.n_months)[panel.month_of_row]
+    bet = past[-200:] - past[-200:].mean()
+    found, blind = (
+        last_month(FactorRisk(), replace(panel, target=target, columns=columns)).quad(bet)
+        for columns in ({"mom12m": past}, {})
+    )
+    assert found == pytest.approx((0.04 * bet @ bet) ** 2, rel=0.5)
+    assert blind < 0.3 * found
+
+
+def test_daily_volatility_sharpens_each_stocks_own_variance():
+    panel, truth = simulate(400, months=25)
+    daily = np.tile(np.sqrt(truth.diagonal / 21), 25)
+    daily *= np.random.default_rng(1).lognormal(0, 0.06, len(daily))  # the error of 126 days
+    monthly_only, with_days = (
+        np.log(last_month(FactorRisk(), replace(panel, columns=c)).diagonal / truth.diagonal).std()
+        for c in ({}, {"daily_volatility": daily})
+    )
+    assert with_days < 0.7 * monthly_only

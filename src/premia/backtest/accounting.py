@@ -110,7 +110,8 @@ class Portfolio:
             on_paper = weights if same else self._decide(self._rules[index], trial, session)
             trial.trade(on_paper, session.returns, session.rates)
         trade = self.book.trade(weights, session.returns, session.rates)
-        benchmark = session.opportunity and self.strategy.benchmark_weights(session.opportunity)
+        seen = session.opportunity
+        benchmark = None if seen is None else self.strategy.benchmark_weights(seen)
         return replace(
             trade,
             setting=self._labels[best],

@@ -131,7 +131,7 @@ class Desk:
         if self._outlooks is None or not month.n_rows:
             return None
         confirmed = dict(zip(PARTS, self._outlooks.confirmed, strict=True))
-        self._ledger.add("confirmed", date=month_end(month.months[0])[()], **confirmed)
+        self._ledger.add("confirmed", date=month_end(month.months)[0], **confirmed)
         outlook = self._outlooks.outlook(month, forecast)
         if (realized := self._realized(now)) is not None:
             self._outlooks.learn(forecast, realized)

@@ -70,7 +70,8 @@ class Holdings:
 
 def by_name(weights: Floats, names: np.ndarray) -> "pd.Series[float]":
     """The nonzero weights, labelled as in a holdings file."""
-    return pd.Series(weights, names.astype(str))[weights != 0]
+    held = weights != 0
+    return pd.Series(weights[held], names[held].astype(str), float)
 
 
 def trade_list(held: "pd.Series[float]", target: "pd.Series[float]") -> pd.DataFrame:

@@ -27,7 +27,8 @@ class OutlookRecord:
     def __init__(self, panel: Panel) -> None:
         width = len(panel.names) + 1
         self._gram, self._cross = np.zeros((2, width, width))
-        self._signals, self._rows = np.zeros((0, width)), np.full(len(panel.asset_names), -1)
+        self._signals: Floats = np.zeros((0, width))
+        self._rows = np.full(len(panel.asset_names), -1)
         self._information, self._evidence = np.zeros((len(PARTS),) * 2), np.zeros(len(PARTS))
         self._parts = np.zeros((0, len(PARTS)))
 

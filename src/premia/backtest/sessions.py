@@ -64,7 +64,7 @@ class Calendar:
             months_to_hold=trading.rebalance_every,
             outlook=signal.outlook,
         )
-        opportunity = replace(opportunity, date=month_end(month.months[0])[()])
+        opportunity = replace(opportunity, date=month_end(month.months)[0])
         return replace(session, opportunity=opportunity, rows=rows).priced(rates)
 
     def returns(self, now: int) -> Floats | None:

@@ -73,7 +73,7 @@ class Opportunity:
             np.zeros(month.n_rows),
             cost,
             *known,
-            date=month_end(month.months[0])[()],
+            date=month_end(month.months)[0],
             assets=month.asset_names[month.asset],
             industry_names=month.industry_names,
             characteristics=dict(zip(month.names, month.x.T, strict=True)),

@@ -176,8 +176,9 @@ def _daily_variances(month: Panel) -> Floats:
     if volatility is None or not (known := volatility > 0).any():
         return np.zeros((month.n_rows, 0))
     relative = np.where(known, volatility / np.median(volatility[known]), 1)
-    logs: Floats = 2 * np.log(relative.clip(1 / _WIDEST_VOLATILITY, _WIDEST_VOLATILITY))
-    return (logs - logs.mean())[:, None]
+    logs = 2 * np.log(relative.clip(1 / _WIDEST_VOLATILITY, _WIDEST_VOLATILITY))
+    centred: Floats = logs[:, None] - logs.mean()
+    return centred
 
 
 def _standardised(month: Panel, columns: Sequence[int] | None = None) -> Floats:

@@ -15,7 +15,7 @@ from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
 
 _MEMORY = 0.5 ** (1 / 36)  # a half-life of three years
-_PRIOR_MONTHS = 6.0  # the record starts as if the risk model had been right for so long
+_PRIOR_MONTHS = 2.0  # the record starts as if the risk model had been right for so long
 _WILDEST = 5.0  # standard deviations; one bad print must not settle the record
 _DECILE = 0.1
 

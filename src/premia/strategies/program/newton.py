@@ -121,13 +121,14 @@ class _Dual:
 
     def _sizes(self, weights: Floats) -> Floats:
         """Leverage and trading, which the two charges price."""
-        sizes = [np.abs(weights).sum(), np.abs(weights - self.form.held).sum()]
-        return self.unit * np.array(sizes)
+        leverage, traded = np.abs(weights).sum(), np.abs(weights - self.form.held).sum()
+        return np.array([self.unit * leverage, self.unit * traded])
 
     def _blocked(self, direction: Floats) -> Mask:
         """The charges that stand at the end of their range, and would leave it."""
         at_floor, at_cap = self.prices <= self.lowest, self.prices >= self.highest
-        return (at_floor & (direction <= 0)) | (at_cap & (direction >= 0))
+        blocked: Mask = (at_floor & (direction <= 0)) | (at_cap & (direction >= 0))
+        return blocked
 
     def _update_hessian(self, weights: Floats, free: Mask) -> None:
         """Only the assets freed or pinned since the last step change the factors' part."""

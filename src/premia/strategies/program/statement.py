@@ -10,7 +10,7 @@ import numpy as np
 from premia.core.arrays import Floats
 from premia.core.errors import ConfigError, FitError
 from premia.strategies.program.form import Form
-from premia.strategies.program.terms import Term
+from premia.strategies.program.terms import Expression, Term
 
 # Clarabel aims for the first tolerance, and settles for the second where rounding stops it.
 _TOLERANCES = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-9}
@@ -72,6 +72,6 @@ def _conflict(terms: list[Term], assets: int) -> list[Term]:
     return needed
 
 
-def _not_convex(terms: list[Term], w: cp.Expression) -> str:
+def _not_convex(terms: list[Term], w: Expression) -> str:
     problems = ((t.label, cp.Problem(cp.Maximize(t.gain(w)), t.limits(w))) for t in terms)
     return " and ".join(label for label, problem in problems if not problem.is_dcp())
