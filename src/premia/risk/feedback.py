@@ -31,8 +31,8 @@ class RiskFeedback:
         assert forecast.risk is not None
         ranks = forecast.percentile
         extremes = 1.0 * (ranks > 1 - _DECILE) - (ranks < _DECILE)
-        risk = self._sorted.place(extremes, forecast.risk)
-        return self._hedged.place(neutral_bet(forecast.mean, risk), risk)
+        risk = self._hedged.place(neutral_bet(forecast.mean, forecast.risk), forecast.risk)
+        return self._sorted.place(extremes, risk)
 
     def learn(self, returns: Floats) -> None:
         """`returns` are those of the month last corrected; NaN where unknown."""
