@@ -15,7 +15,7 @@ AWKWARD = ("<script>", "R&D_%", "=1+1", r"$\bad$")
 
 @cache
 def market_run():
-    return api.run(MARKET, model="ols", split=SPLIT)
+    return api.run(MARKET, model="ols", uncertainty="clustered", split=SPLIT)
 
 
 @cache
@@ -31,5 +31,5 @@ def awkward_report(base):
     )
     names = (*AWKWARD, *panel.names[4:])
     panel = replace(panel, asset_names=assets, names=names, industry_names=AWKWARD, summary=summary)
-    record = api.run(panel, model="ols", split=SPLIT, risk="factor")
+    record = api.run(panel, model="ols", uncertainty="clustered", split=SPLIT, risk="factor")
     return record, base / "awkward", write_report(record, base / "awkward")

@@ -20,8 +20,12 @@ def test_groups_follow_the_rule_of_the_sorts(values, groups):
 
 
 def test_a_nested_sort_ranks_inside_each_group():
-    outer, values = np.array([0, 2, 0, 2]), np.array([1.0, 9.0, 2.0, 8.0])
-    assert within(outer, values, 2).tolist() == [0, 1, 1, 0]
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        outer, values = rng.choice([0, 1, 3], 60), rng.choice([*range(15), np.inf], 60)
+        inner = within(outer, values)
+        for group in (0, 1, 3):
+            assert (inner[outer == group] == quantile(values[outer == group])).all()
 
 
 def test_a_zero_forecast_has_no_confidence_even_without_error():

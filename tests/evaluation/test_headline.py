@@ -129,7 +129,7 @@ def test_the_page_the_terminal_and_python_share_it(capsys, tmp_path):
     headline = Headline.of(run)
     terminal.show_results(Job("", None, {}, tmp_path, record=run), [])
     opening = opening_section(run, Returns.of(run))
-    for text in (capsys.readouterr().out, headline.text(), f"{opening.verdict} {opening.text}"):
+    for text in (capsys.readouterr().out, repr(run), f"{opening.verdict} {opening.text}"):
         words = " ".join(text.split())
         assert " ".join(headline.verdict.split()) in words
         assert ", ".join(run.predictors) in words

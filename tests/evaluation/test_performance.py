@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
+from premia.core.sharpe import sharpe, volatility
 from premia.evaluation import performance
 
 RETURNS = np.array([0.10, -0.20, 0.05, -0.10, 0.40])  # wealth 1.1, 0.88, 0.924, 0.8316, 1.16424
 
 
 def test_measures_worked_by_hand():
-    assert performance.volatility(RETURNS) == pytest.approx((12 * 0.21 / 4) ** 0.5)
-    assert performance.sharpe(RETURNS) == pytest.approx(12**0.5 * 0.05 / (0.21 / 4) ** 0.5)
+    assert volatility(RETURNS) == pytest.approx((12 * 0.21 / 4) ** 0.5)
+    assert sharpe(RETURNS) == pytest.approx(12**0.5 * 0.05 / (0.21 / 4) ** 0.5)
     assert performance.drawdown(RETURNS) == pytest.approx(1 - 0.8316 / 1.1)
     assert performance.log_drawdown(RETURNS) == pytest.approx(np.log(1.1 / 0.8316))
     assert performance.omega(RETURNS) == pytest.approx(0.55 / 0.30)
@@ -38,4 +39,4 @@ def test_gain_at_equal_variance_ignores_leverage():
 
 @pytest.mark.parametrize("returns", [np.zeros(30), np.full(30, 0.1), np.array([0.1]), np.array([])])
 def test_a_series_that_does_not_vary_has_no_sharpe_ratio(returns):
-    assert np.isnan(performance.sharpe(returns))
+    assert np.isnan(sharpe(returns))

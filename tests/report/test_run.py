@@ -115,7 +115,9 @@ THIN = {
 @pytest.mark.parametrize(("data", "settings", "reason"), THIN.values(), ids=THIN)
 def test_a_thin_run_gets_a_report_that_says_what_is_missing(data, settings, reason, tmp_path):
     keys = {"returns": "excess"} if isinstance(data, pd.DataFrame) else {}
-    record = api.run(data, **{"model": "ols", "split": SPLIT, **keys, **settings})
+    record = api.run(
+        data, **{"model": "ols", "uncertainty": "clustered", "split": SPLIT, **keys, **settings}
+    )
     json.dumps(record.metrics, allow_nan=False)
     write_report(record, tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8").split("<footer>")[0]

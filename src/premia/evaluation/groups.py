@@ -39,10 +39,17 @@ def _cuts(count: int, groups: int) -> tuple[Ints, Ints]:
 
 def within(outer: Ints, values: Floats, groups: int = 10) -> Ints:
     """The quantile of each value among those in the same outer group."""
+    order = np.argsort(values)
+    order = order[np.argsort(outer[order].astype(np.int8), kind="stable")]
+    outer, values, sizes = outer[order], values[order], np.bincount(outer)
+    # Runs of tied values, each within one outer group.
+    starts = np.flatnonzero(np.r_[True, (values[1:] != values[:-1]) | (outer[1:] != outer[:-1])])
+    lengths, own = np.diff(starts, append=len(values)), outer[starts]
+    below = starts - (sizes.cumsum() - sizes)[own]
+    group, remainder = np.divmod((2 * below + lengths) * groups, 2 * sizes[own])  # u times groups
+    group -= (remainder == 0) & (2 * group > groups)
     inner = np.empty(len(values), int)
-    for group in range(outer.max() + 1):
-        members = (outer == group).nonzero()[0]
-        inner[members] = quantile(values[members], groups)
+    inner[order] = group.repeat(lengths)
     return inner
 
 

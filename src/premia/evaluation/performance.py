@@ -3,9 +3,7 @@
 import numpy as np
 
 from premia.core.arrays import Floats
-from premia.core.sharpe import ANNUAL as ANNUAL
-from premia.core.sharpe import sharpe as sharpe
-from premia.core.sharpe import volatility
+from premia.core.sharpe import sharpe, volatility
 
 
 def ratio(top: float, bottom: float) -> float:

@@ -9,7 +9,6 @@ from premia.core.arrays import Floats
 from premia.core.record import Record
 from premia.core.sharpe import sharpe, volatility
 from premia.evaluation import performance
-from premia.evaluation.alphas import alpha_table as alpha_table
 from premia.evaluation.inference import FEWEST_MONTHS, newey_west_t
 from premia.evaluation.returns import Returns, label
 from premia.evaluation.table import Table, Unavailable, rows_frame

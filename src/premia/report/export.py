@@ -1,11 +1,8 @@
-"""Tables as CSV and as booktabs LaTeX. In both, the user's text stays text."""
+"""Tables as CSV, in which the user's text stays text."""
 
 from typing import Any
 
 from premia.evaluation.table import Table
-from premia.report.latex import to_latex
-
-__all__ = ["to_csv", "to_latex"]
 
 
 def to_csv(table: Table, simulated: bool) -> str:

@@ -11,8 +11,9 @@ from premia.core.errors import ConfigError
 from premia.evaluation.table import Table, Unavailable
 from premia.report import grid
 from premia.report.canvas import Pieces, cut, save_figure
-from premia.report.export import to_csv, to_latex
+from premia.report.export import to_csv
 from premia.report.figure import Figure
+from premia.report.latex import to_latex
 from premia.report.terms import terms_in
 
 if TYPE_CHECKING:

@@ -65,7 +65,11 @@ def _accuracy(table: Table) -> list[Part]:
             panels[1].plot(own["Group"], 100 * own["R-squared"], "o-")
         for panel, title in zip(panels, ("MSE, times 100", "Out-of-sample R², %"), strict=True):
             groups = table.frame["Group"].unique()
-            panel.set(title=title, xticks=groups, xlabel="From least to most confident")
+            panel.set(
+                title=title,
+                xticks=groups[:: 3 if len(groups) == 10 else 1],
+                xlabel="From least to most confident",
+            )
         zero_line(panels[1])
 
     note = (

@@ -48,7 +48,7 @@ def _draw_deciles(frame: pd.DataFrame, panels: Panels) -> None:
             heights = scale * frame[f"{measure} {weighting}"]
             left = deciles - 0.38 + number * width
             panel.bar(left, heights, width, align="edge", label=names[weighting])
-        panel.set(xticks=deciles, xlabel="Forecast decile")
+        panel.set(xticks=deciles[::3], xlabel="Forecast decile")
         zero_line(panel)
     panels[0].plot(deciles, 100 * frame["Forecast"], "o-", color="#333333", label="Forecast")
     panels[0].set_title("Mean excess return, % a month")
