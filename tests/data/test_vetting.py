@@ -87,6 +87,12 @@ def test_a_target_that_spans_several_months(months):
     vet(world.panel(target=world.forward(months), trusted=("ret",)))
 
 
+def test_a_target_that_was_shifted_the_wrong_way():
+    world = World()
+    with pytest.raises(DataError, match="repeats the return of 2 months earlier"):
+        vet(world.panel(target=world.ret.shift(1)))
+
+
 @pytest.mark.parametrize(("assets", "months"), [(2, 40), (5, 14), (10, 36), (25, 60), (150, 120)])
 def test_strong_real_signals_and_small_panels_pass(assets, months):
     for seed in range(100, 104):

@@ -97,6 +97,10 @@ def _late_pair(w):
     }
 
 
+def _adjusted(w):
+    return w.price / w.price.iloc[-1] * np.exp(3 + 0.3 * w.noise().iloc[0])
+
+
 def _split_factor(w):
     later_splits = np.floor(np.log2(w.price.cummax() / w.price.iloc[0]).clip(lower=0))
     return 2 ** (later_splits.iloc[-1] - later_splits)
@@ -148,7 +152,9 @@ LEAKS = {
     "ratio": _ratio,
     "sum of three": _three,
     "price over the last": lambda w: w.price / w.price.iloc[-1],
-    "adjusted price": lambda w: w.price / w.price.iloc[-1] * np.exp(3 + 0.3 * w.noise().iloc[0]),
+    "adjusted price": _adjusted,
+    "average of an adjusted price": lambda w: _adjusted(w).rolling(3).mean(),
+    "rank of an adjusted price": lambda w: _adjusted(w).rank(axis=1),
     "split factor": _split_factor,
     "price over its highest": lambda w: w.price / w.price.max(),
     "price, standardised": lambda w: (w.price - w.price.mean()) / w.price.std(),

@@ -26,8 +26,12 @@ class Source(Component, Trust):
 
     @property
     def cacheable(self) -> bool:
-        """Whether the settings and the files they name decide the panel. A database's do not."""
-        return self.simulated or reads_files(self)
+        """Whether the settings and the files that they name decide the panel, so it may be stored.
+
+        A plugin may read a database, or files that no setting names, so it must say so itself.
+        """
+        built_in = type(self).__module__.startswith("premia.data.")
+        return self.simulated or (built_in and reads_files(self))
 
     def keeping(self, names: Sequence[str]) -> Self:
         """This source, giving in `Panel.columns` those of the named columns that it has."""

@@ -9,15 +9,13 @@ from threadpoolctl import threadpool_limits
 from premia.core.arrays import Floats
 from premia.core.errors import DataError
 from premia.core.panel import Panel
-from premia.data.links import values_at
-from premia.data.vetting.agreement import Agreement
 from premia.data.vetting.anchors import anchors
 from premia.data.vetting.copies import copies_of_the_target, next_values
 from premia.data.vetting.foresight import doubts, foresight
 from premia.data.vetting.sample import Finding, Sample, characteristic_sample, macro_sample
+from premia.data.vetting.target import vet_target
 from premia.data.vetting.together import rebuilt_target
 
-_OVERLAP = 0.35  # two-month returns have an autocorrelation of 0.5; smoothed real ones stay below
 # How the summary of the input words these roles.
 _TARGET, _RETURN, _SIZE = "return of the month after", "return of the date's month", "market cap"
 _BLOCK = 200  # columns judged at a time, which bounds the memory
@@ -40,7 +38,7 @@ def vet(panel: Panel, keep: Collection[str] = ()) -> list[str]:
         return notes
     sample = characteristic_sample(panel, others)
     if target not in unvetted:
-        _refuse_long_target(sample, target)
+        vet_target(sample, target, _listed([target]))
     with threadpool_limits(1):  # the products are too small to share between threads
         in_rows, in_macro = (_findings(part, trusted) for part in (sample, macro_sample(panel)))
     if in_rows or in_macro:
@@ -89,21 +87,6 @@ def _alone(sample: Sample) -> Iterator[Finding]:
     yield from anchors(sample)
     for start in range(0, len(sample.names), _BLOCK):
         yield from foresight(sample.only(sample.names[start : start + _BLOCK]))
-
-
-def _refuse_long_target(sample: Sample, name: str) -> None:
-    """Returns over h months that start a month apart share h - 1 of them."""
-    ranks = sample.less_asset_means(sample.ranks(sample.target[:, None]))
-    agreement = Agreement.of(ranks, values_at(ranks, sample.later(1)), sample.offsets)
-    correlation = agreement.correlation.item()
-    if correlation > 0 and agreement.beyond(_OVERLAP).any():
-        raise DataError(
-            f"The return in {name} seems to span several months: each asset's has a rank "
-            f"correlation of {correlation:.2f} with its next, as overlapping returns do. Give one "
-            "month's return (data.columns.ret or data.columns.next_ret), and set horizon to the "
-            f"months to forecast, such as horizon=12. If they are smoothed monthly returns, set "
-            f"data.trusted={_listed([name])}."
-        )
 
 
 def _message(

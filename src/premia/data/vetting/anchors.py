@@ -15,6 +15,9 @@ from premia.data.vetting.sample import Finding, Sample
 _LEAST_ASSETS, _LEAST_MONTHS = 10, 12
 _NEARLY_ALL, _CLEARLY_FEWER = 0.8, 0.2  # a share of the assets, and a difference in such shares
 _RANKS_FOLLOW, _FOLLOWS = 0.8, 0.9  # correlations of a price's change with the return
+_DRIFTS_WITH, _PERSISTENT = 0.4, 0.93  # the same for what is made from a price, and with itself
+_REAL_REVERSION = 0.08  # size, value and long-term reversal have a lower rank correlation
+_RANK_VARIANCE = 1 / 3
 _NARROWS = 0.5  # the variance that a price loses over the sample, as a share of its mean
 _ALIKE = 0.02  # a difference between assets' moments, as a share of their standard deviation
 _SAME, _FOLLOWS_HALVES, _OPPOSED = 0.95, 0.4, -0.15  # correlations across assets
@@ -43,6 +46,12 @@ def anchors(sample: Sample) -> Iterator[Finding]:
     foretold = Agreement.of(sample.levels, sample.outcome, sample.offsets)
     predicts = np.abs(foretold.deviations[:, 0]) > Agreement.SURE
     follows = Agreement.of(sample.changes, sample.past_ranks, sample.offsets).correlation[:, 0]
+    undone = (
+        (np.abs(follows) > _DRIFTS_WITH)
+        & (follows * foretold.correlation[:, 0] < 0)
+        & foretold.beyond(_REAL_REVERSION)[:, 0]
+        & (_persistence(sample.levels, sample.previous) > _PERSISTENT)
+    )
     for column, name in enumerate(sample.names):
         given = ~np.isnan(every.std[:, column])
         own = _Histories(*(table[given, column] for table in every))
@@ -56,11 +65,24 @@ def anchors(sample: Sample) -> Iterator[Finding]:
                 reason = _scaled_on_all_months(sample, x, own)
             if not reason and abs(follows[column]) > _RANKS_FOLLOW:
                 reason = _converges(sample, x)
+            if not reason and undone[column]:
+                reason = (
+                    "drifts with the return as a price does, and foretells that the drift will "
+                    "be undone, as a price does that was adjusted backwards from the end"
+                )
         elif len(np.unique(own.first)) >= _LEAST_ASSETS:
             reason = _last_value(own.first, names, every.first[given], every.last[given])
             reason = reason or _mean_return(sample, own.first, assets[given])
         if reason:
             yield Finding((name,), reason)
+
+
+def _persistence(ranks: Floats, previous: Ints) -> Floats:
+    """About each column's correlation with its value a month before."""
+    steps = ranks - values_at(ranks, previous)
+    moved = np.nansum(steps**2, axis=0) / np.maximum((~np.isnan(steps)).sum(axis=0), 1)
+    persistence: Floats = 1 - moved / (2 * _RANK_VARIANCE)
+    return persistence
 
 
 def _ends_at_one_value(sample: Sample, x: Floats, own: _Histories, predicts: bool) -> str | None:
@@ -113,7 +135,7 @@ def _converges(sample: Sample, x: Floats) -> str | None:
             continue
         variances = (frame[["before", "now"]] ** 2).groupby(level=0).mean()
         lost = variances["before"] - variances["now"]
-        by_chance = Agreement.SURE * lost.std() * np.sqrt(len(lost))
+        by_chance = 2 * lost.std() * np.sqrt(len(lost))
         if lost.sum() > max(by_chance, _NARROWS * variances["now"].mean()):
             return (
                 "moves with the return as a price does, yet its values draw together as time "
