@@ -127,8 +127,8 @@ def test_a_portfolio_that_mostly_holds_nothing_says_so():
 def test_the_page_the_terminal_and_python_share_it(capsys, tmp_path):
     run = market_run()
     headline = Headline.of(run)
-    terminal.show_results(Job("", None, {}, tmp_path, record=run), [])
     opening = opening_section(run, Returns.of(run))
+    terminal.show_results(Job("", None, {}, tmp_path, record=run), [opening])
     for text in (capsys.readouterr().out, repr(run), f"{opening.verdict} {opening.text}"):
         words = " ".join(text.split())
         assert " ".join(headline.verdict.split()) in words

@@ -18,7 +18,6 @@ from premia.app.run_folder import Run
 from premia.core.errors import PremiaError
 from premia.core.services import Progress, no_progress
 from premia.core.tracker import Job
-from premia.evaluation.headline import Headline
 from premia.evaluation.table import Table
 from premia.report.page import Section
 
@@ -115,7 +114,7 @@ def show(item: Table | Section) -> None:
 
 
 def show_results(job: Job, sections: Sequence[Section]) -> None:
-    """Print a run's `Headline`, or a study's sections, and where the report is."""
+    """Print the verdicts of a run's page, or a study's sections, and where the report is."""
     console = _console()
     if job.record is None or job.record.simulated:
         console.print("SIMULATED DATA", style="bold yellow")
@@ -123,16 +122,14 @@ def show_results(job: Job, sections: Sequence[Section]) -> None:
         for section in sections:
             show(section)
     else:
-        headline = Headline.of(job.record)
-        show(headline.table)
+        show(next(t for section in sections for t in section.tables if t.name == "headline"))
         known = [key for key in ACCURACY if key in job.metrics]
         console.print(*(ACCURACY[key].format(job.metrics[key]) for key in known), sep="; ")
-        console.print(f"\n{headline.question}", style="bold")
-        console.print(headline.verdict, style="bold")
-        for paragraph in headline.details:
-            console.print(paragraph)
-        for note in headline.notes:
-            console.print(f"Note: {note}", style="yellow")
+        for section in (section for section in sections if section.verdict):
+            console.print(f"\n{section.title}\n{section.verdict}", style="bold")
+            console.print(section.text.replace("\n\n", "\n"))
+            for note in section.notes:
+                console.print(f"Note: {note}", style="yellow")
     console.print(f"\nReport: {job.folder / 'report.html'}", soft_wrap=True)
 
 
