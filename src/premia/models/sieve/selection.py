@@ -10,14 +10,15 @@ from itertools import product
 
 import numpy as np
 
-from premia.core.arrays import Floats, Ints
+from premia.core.arrays import Floats, Ints, Mask
 from premia.core.panel import Panel
 from premia.models.sieve.sample import KEPT_ROWS, Sample, candidates
 from premia.models.sieve.terms import Block, Product, Terms, macro_shape
 
 _MOST_PARENTS = 10
+_MOST_TWISTED = 8  # parents of twisted pairs and triples, which are many
 _MOST_SQUARES = 100  # characteristics that get a quadratic term
-_MOST_TIMED = 60  # terms in each block of products with macro series
+_MOST_TIMED = 40  # terms in each block of products with macro series
 _ROWS_PER_PAIR = 250  # sampled rows for each pair of parents, which brings about eight terms
 _BENT_TIMING = ((2, 1), (3, 1), (1, 2), (1, 3), (3, 3))  # degrees of the rank and of the series
 _BEYOND_CHANCE = 4.0  # added to 2 log(candidates), it lets through one null block in twenty
@@ -34,6 +35,21 @@ class Selection:
     series: Floats
     """Months x terms."""
 
+    @property
+    def level(self) -> Mask:
+        """Marks the terms that move all assets alike."""
+        return self.blocks < Block.LINEAR
+
+    @property
+    def linear(self) -> Mask:
+        """Marks the linear terms and the industries."""
+        return ~self.level & (self.blocks < Block.CURVE)
+
+    def linear_positions(self, sample: Sample) -> Ints:
+        """The columns of `sample.slopes` that belong to the `linear` terms."""
+        skipped = sample.scores.shape[1] - len(sample.linear_gram)  # the industries come last
+        return (self.columns - skipped * (self.blocks == Block.INDUSTRY))[self.linear]
+
 
 def select(sample: Sample, history: Panel) -> Selection:
     """The terms, sorted by block."""
@@ -44,7 +60,8 @@ def select(sample: Sample, history: Panel) -> Selection:
 
     pairs = np.minimum(sample.counts, KEPT_ROWS).sum() / _ROWS_PER_PAIR
     parents = min(int(0.5 + np.sqrt(0.25 + 2 * pairs)), _MOST_PARENTS)
-    taken = (place[kinds.variables].max(axis=1) < parents) | (kinds.blocks == Block.LINEAR)
+    room = np.where(kinds.blocks < Block.TWISTED_PAIR, parents, min(parents, _MOST_TWISTED))
+    taken = (place[kinds.variables].max(axis=1) < room) | (kinds.blocks == Block.LINEAR)
     taken[width : 2 * width] |= place < min(parents**2, _MOST_SQUARES)
 
     # Each entry: block, product, column of the scores, and series.

@@ -19,12 +19,12 @@ from premia.models.sieve.selection import Selection
 from premia.models.sieve.shares import Shares
 from premia.models.sieve.terms import Block
 
-_SWEEPS = 8
+_SWEEPS = 5
 _VARIANCES = np.geomspace(1e-11, 1e-1, 32)  # of a coefficient, over the returns' mean square
 _TAILS = (2.0, 8.0)  # degrees of freedom: a few strong terms among idle ones, or many alike
 _MEDIANS = {Block.INTERCEPT: 0.1, Block.CURVE: 0.02, Block.TIMING: 0.05}
 """From each of these blocks on: the prior median of a block's volatility over that of returns."""
-_DAMPING = 0.3
+_DAMPING = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Posterior:
 
     mean: Floats
     covariance: Floats
+    """In float32."""
     effective_terms: float
     """How many coefficients the data, rather than the prior, have decided."""
 
@@ -40,7 +41,7 @@ class Posterior:
 def shrink(likelihood: Likelihood, selection: Selection) -> Posterior:
     """The posterior for the terms of `selection`."""
     unit, blocks = likelihood.volatility, selection.blocks
-    information, evidence = likelihood.information * unit**2, likelihood.evidence * unit
+    information, evidence = likelihood.information, likelihood.evidence
     sizes = np.diag(likelihood.gram)
     shares_given = Shares.of(selection, likelihood.riskiness)
     variances = _MEDIANS[Block.CURVE] ** 2 / np.bincount(blocks)[blocks]
@@ -56,13 +57,15 @@ def shrink(likelihood: Likelihood, selection: Selection) -> Posterior:
             matching = tilted.variance / (1 - precision * tilted.variance).clip(1e-9)
             variances = matching if sweep == 0 else matching * (variances / matching) ** _DAMPING
 
-    # Doubt about the scales moves the mean. Through `response`, the other terms make up for it.
-    given_scales = root @ root.T
-    response = given_scales / own * (blocks != Block.INTERCEPT)
-    doubt = np.hstack([response * tilted.own_doubt, response @ tilted.shared_doubt])
-    sandwich = given_scales @ (likelihood.noise * unit**2 + np.diag(1 / variances)) @ given_scales
-    covariance = sandwich + doubt @ doubt.T
-    return Posterior(unit * mean, unit**2 * covariance, float((1 - own / variances).sum()))
+    given_scales = root.astype(np.float32) @ root.T.astype(np.float32)
+    # Doubt about the scales moves each mean, and the other terms make up for it as they can.
+    doubt = np.column_stack([tilted.own_doubt, tilted.shared_doubt]) / own[:, None]
+    doubt[blocks == Block.INTERCEPT] = 0
+    # The sandwich: the evidence's noise, the prior's pull, and that doubt.
+    shocks = np.hstack([likelihood.noise, doubt[:, 1:]], dtype=np.float32)
+    meat = shocks @ shocks.T + np.diag(1 / variances + doubt[:, 0] ** 2).astype(np.float32)
+    covariance = given_scales @ meat @ given_scales * np.float32(unit**2)
+    return Posterior(unit * mean, covariance, float((1 - own / variances).sum()))
 
 
 def _covariance_root(information: Floats, variances: Floats) -> Floats:

@@ -14,6 +14,7 @@ HIGHEST_DEGREE = 8
 """Of the polynomials in one rank."""
 MOST_FACTORS = 3
 """In one term."""
+_TERMS_AT_A_TIME = 32  # so that no temporary array leaves the processor's cache
 
 Product = tuple[tuple[int, int], ...]
 """A term's factors as (variable, degree). The characteristics are numbered first, then the
@@ -73,7 +74,9 @@ class Terms:
         values = table[slots[:, 0]]
         for slot in slots.T[1:]:
             present = np.flatnonzero(degrees[slot])
-            values[present] *= table[slot[present]]
+            for start in range(0, len(present), _TERMS_AT_A_TIME):
+                some = present[start : start + _TERMS_AT_A_TIME]
+                values[some] *= table[slot[some]]
         return values
 
     def industry_of(self, panel: Panel, codes: Ints | None) -> Ints:
