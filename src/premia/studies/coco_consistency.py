@@ -14,7 +14,7 @@ from premia.models.coco.loss import Loss, Sample
 from premia.models.coco.symmetric import svec
 from premia.report.figure import Figure, Panels
 from premia.report.page import Section
-from premia.studies.base import Study
+from premia.studies.base import Simulation
 
 CROSS_SECTIONS = 16
 POPULATION_MONTHS = 10_000  # from which sigma and tau are estimated
@@ -23,7 +23,7 @@ Length = Annotated[int, Field(ge=2)]
 
 
 @register("coco_consistency")
-class CocoConsistency(Study):
+class CocoConsistency(Simulation):
     """COCO's estimation error on a simulated truth, beside the bounds of the slides' theorems."""
 
     assets: int = Field(default=50, ge=30)

@@ -9,7 +9,7 @@ from premia import api
 from premia.core.component import SameAs
 from premia.data.allena_sim import AllenaSim
 from premia.models.network import NN3, TrainerSettings
-from premia.studies.base import Study
+from premia.studies.base import Simulation
 
 # Eq. 14: one network, with L2 and dropout on every layer. The paper gives no values, so they
 # are chosen on validation.
@@ -24,7 +24,7 @@ PAPER_NETWORK: dict[str, Any] = {
 RECIPES = {"MC dropout": (PAPER_NETWORK, "mc_dropout"), "premia's default": ({}, "clustered")}
 
 
-class NetworkTrials(Study):
+class NetworkTrials(Simulation):
     replications: int = Field(default=5, ge=2)
     """How many markets of each kind are simulated."""
     assets: int = Field(default=200, ge=20)

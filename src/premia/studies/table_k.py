@@ -16,13 +16,13 @@ from premia.evaluation.table import Table
 from premia.report.page import Section
 from premia.strategies.sorting import Sorts
 from premia.strategies.sorts import HL, ConfidentHL, LowConfidentHL, OnePercentHL
-from premia.studies.base import Study
+from premia.studies.base import Simulation
 
 STOCKS_OF_A_KIND = 50  # high or low premium, precisely or imprecisely forecast
 
 
 @register("table_k")
-class TableK(Study):
+class TableK(Simulation):
     """Allena's Table K, through the product's own sorts."""
 
     draws: int = Field(default=10_000, ge=2)
