@@ -157,7 +157,7 @@ class Experiment:
         return recorder.results(
             walk.refits,
             desk,
-            notes,
+            notes + walk.track_record.notes(),
             choices=self._choices(),
             seed=self.seed,
             cost=self.trading.cost,

@@ -16,6 +16,7 @@ from premia.backtest.scheduler import Scheduler
 from premia.backtest.shelf import Fits
 from premia.backtest.step import Step
 from premia.backtest.timeline import Timelines
+from premia.backtest.track_record import TrackRecord
 from premia.core.arrays import iso_date
 from premia.core.events import emit
 from premia.core.forecast import Forecast
@@ -52,6 +53,7 @@ class Walk:
 
     def __post_init__(self) -> None:
         self.months = self.forecaster.split.forecast_months(self.panel, self.forecaster.horizon)
+        self.track_record = TrackRecord(self.forecaster.uncertainty, self.forecaster.horizon)
         self._timelines = Timelines(self.panel)
         self.fits = Fits(self._timelines, self.cache, self.threads)
 
@@ -68,6 +70,7 @@ class Walk:
             for now in self.months:
                 with self.clock.stage("forecasts"):
                     fit_month, forecast = next(forecasts)
+                    forecast = self.track_record.reviewed(self.panel.month(now), forecast)
                 with self.clock.stage("portfolios"):
                     forecast = desk.reviewed(now, forecast)
                     trades = desk.trade(now, forecast)

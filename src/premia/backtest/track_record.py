@@ -13,7 +13,9 @@ import numpy as np
 from premia.core.arrays import Floats, Ints
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
+from premia.core.model import Uncertainty
 from premia.core.panel import Panel
+from premia.uncertainty.sieve import SieveErrors
 
 _MEMORIES = 0.5 ** (1 / np.array([[24], [120]]))  # half-lives in months: a break, or a slow decay
 _FEWEST_MONTHS = 12
@@ -33,9 +35,11 @@ class _Bets:
 
 
 class TrackRecord:
-    """Call `reviewed` with each month's forecast, in order."""
+    """Call `reviewed` with each month's forecast, in order. It widens `sieve` errors only."""
 
-    def __init__(self, horizon: int = 1) -> None:
+    def __init__(self, method: Uncertainty | None, horizon: int = 1) -> None:
+        self._active = isinstance(method, SieveErrors) and method.drift
+        self._drifts: list[float] = []
         self._standing: deque[_Bets] = deque(maxlen=horizon)
         self._months = 0
         # Discounted sums for each memory and portfolio; the squares are discounted twice.
@@ -54,15 +58,27 @@ class TrackRecord:
 
     def reviewed(self, month: Panel, forecast: Forecast) -> Forecast:
         """The forecast with the drift that earlier months show. Then it learns from `month`."""
-        drift, spread = self.drift, forecast.mean - forecast.mean.sum() / max(month.n_rows, 1)
-        if forecast.error is None or not month.n_rows or not np.ptp(spread):
+        if not self._active or forecast.error is None or not np.ptp(forecast.mean):
             return forecast
+        drift, spread = self.drift, forecast.mean - forecast.mean.mean()
+        self._drifts.append(drift)
         self._standing.append(_bets(month, spread, forecast.error))
         self._learn(month)
         if not drift:
             return forecast
         wider = LowRank.from_loadings((drift * spread[:, None]).astype(np.float32))
         return replace(forecast, error=forecast.error + wider)
+
+    def notes(self) -> list[str]:
+        """Says how often, and how far, the errors were widened."""
+        if not (widened := [drift for drift in self._drifts if drift]):
+            return []
+        return [
+            f"In {len(widened)} of {len(self._drifts)} months the standard errors allow for drift, "
+            "as earlier forecasts had missed the returns by more than their errors explain. In "
+            f"those months it adds, on average, {np.mean(widened):.0%} of each forecast's distance "
+            "from the month's mean."
+        ]
 
     def _learn(self, month: Panel) -> None:
         """Each forecast is judged on all the months of its horizon, a month at a time."""

@@ -21,7 +21,7 @@ PAPER_NETWORK: dict[str, Any] = {
     "dropout": (0.1, 0.25, 0.5),
     "dropout_inputs": True,
 }
-RECIPES = {"MC dropout": (PAPER_NETWORK, "mc_dropout"), "premia's default": ({}, "clustered")}
+RECIPES = {"MC dropout": (PAPER_NETWORK, "mc_dropout"), "premia's default": ({}, "auto")}
 
 
 class NetworkTrials(Simulation):

@@ -43,7 +43,7 @@ class TableJ(NetworkTrials):
         note = (
             f"The share of intervals that hold the true premium, over {self.replications} "
             "replications, with its Monte Carlo error. MC dropout is the paper's method on the "
-            "paper's network; the default is model=nn3 with uncertainty=clustered."
+            "paper's network; the default is model=nn3 with uncertainty=sieve."
         )
         usual = frame[frame["Level"] == 0.95]
         figures = (

@@ -17,6 +17,9 @@ class SieveErrors(Uncertainty):
     posterior has seen all that f has, so this holds for portfolios that f chooses too.
     """
 
+    drift: bool = True
+    """Widen the errors where earlier test months show that premiums drift or decay."""
+
     def estimate(self, fitted: Fitted) -> Errors:
         """The posterior learns from the returns as given, whatever the residual structure."""
         own = fitted.fit

@@ -21,6 +21,7 @@ _MOST_SQUARES = 100  # characteristics that get a quadratic term
 _MOST_TIMED = 40  # terms in each block of products with macro series
 _ROWS_PER_PAIR = 250  # sampled rows for each pair of parents, which brings about eight terms
 _BENT_TIMING = ((2, 1), (3, 1), (1, 2), (1, 3), (3, 3))  # degrees of the rank and of the series
+_FACTOR_WORTH = 4.0  # in squared t-ratios, for a slope with e times the usual variance
 _BEYOND_CHANCE = 4.0  # added to 2 log(candidates), it lets through one null block in twenty
 
 
@@ -100,7 +101,10 @@ def _places(sample: Sample, width: int, timing: Floats) -> Ints:
     for variables in kinds.variables[excess > 0].T:
         np.maximum.at(strongest, variables, excess[excess > 0])
     # Every linear term is taken anyway, so its t-ratio can count in full.
-    relevance = squared_t[:width] + 2 * strongest
+    # So can the swings of its slope, since premiums tend to lie where factors do.
+    swings = sample.scores[:, :width].var(axis=0)
+    usual = np.median(swings[swings > 0]) if swings.any() else 1
+    relevance = squared_t[:width] + 2 * strongest + _FACTOR_WORTH * np.log((swings / usual).clip(1))
     return np.argsort(np.argsort(-relevance, kind="stable"))
 
 

@@ -10,9 +10,9 @@ from premia.models.sieve.selection import Selection
 from premia.models.sieve.terms import Block
 
 _INHERITED = 0.75  # of a share; the rest is equal, so that a term can matter on its own
-_BY_RISK = 0.9  # likewise
+_BY_RISK = 0.95  # likewise
 # Between equal Sharpe ratios (1) and Kozak, Nagel and Santosh's prior (2).
-_RISK_POWER = 1.5
+_RISK_POWER = 1.75
 
 
 @dataclass(frozen=True)
