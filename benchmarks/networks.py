@@ -7,6 +7,7 @@ get the scaled rows ready, while premia's time includes making them.
 import argparse
 import itertools
 import logging
+import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +18,7 @@ from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 from torch import nn
 
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import print_table
 from benchmarks.peers import lightning_loader
 from premia.api import Universe, Window, build
 from premia.core.design import training_order
@@ -36,6 +37,17 @@ def simulated(train: int, validation: int, **market: float) -> Window:
     months = train + validation
     panel = prepare(Market(months=months + 1, **market).load(0), Rank(), Universe())
     return Window(panel.window(0, train), panel.window(train, months), seed=0)
+
+
+def timed(work: Callable[[], object], repeats: int = 1):
+    """The result, and its least seconds: on one thread of the processor, those that it ran."""
+    alone = torch.get_num_threads() == 1 and not torch.cuda.is_initialized()
+    clock, times = time.process_time if alone else time.perf_counter, []
+    for _ in range(repeats):
+        start = clock()
+        result = work()
+        times.append(clock() - start)
+    return result, min(times)
 
 
 def warm_and_timed(work: Callable[[int], object]):
@@ -199,7 +211,7 @@ if __name__ == "__main__":
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     logging.disable(logging.INFO)
-    warnings.filterwarnings("ignore", ".*(num_workers|LeafSpec).*")
+    warnings.filterwarnings("ignore", ".*(num_workers|LeafSpec|srun).*")
     torch.set_num_threads(arguments.threads)
     print(f"trainer={arguments.trainer}, threads={arguments.threads}")
     with threadpool_limits(arguments.threads):

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import SHARED_DATA, print_table
 from premia.api import run
-from premia.evaluation.performance import sharpe
+from premia.core.sharpe import sharpe
 
 FACTORS = {"factors": SHARED_DATA / "french" / "F-F_Research_Data_Factors.csv"}
 PANELS = {

@@ -20,14 +20,14 @@ def industry_mean(x, month):
     return (np.bincount(month.industry, x) / np.bincount(month.industry).clip(1))[month.industry]
 
 
-@pytest.mark.parametrize("assets", [40, 400])
+@pytest.mark.parametrize("assets", [40, 1500])
 @pytest.mark.parametrize(
     "signal",
     [lambda x, _: x, industry_mean, lambda x, _: x / (x.std() + 0.1)],
     ids=["alone", "peers", "standardised"],
 )
 def test_only_the_predictors_that_a_model_uses_score(signal, assets):
-    month, fit = small_panel(assets=assets).month(30), Rule(signal)
+    month, fit = small_panel(assets=assets, months=12).month(10), Rule(signal)
     scores = importance(fit, month, fit.predict(month))
     x = month.x[:, 0].astype(float)
     change = 0.01 * (signal(x, month) - signal(np.full_like(x, x.mean()), month))

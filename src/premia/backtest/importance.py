@@ -10,6 +10,8 @@ from premia.core.model import Fit
 from premia.core.panel import Panel
 
 SAMPLED_ASSETS = 100
+SAMPLED_PEERS = 300  # stand for a larger month, if they give the same forecasts
+PEER_TOLERANCE = 0.1  # of the forecasts' standard deviation
 ROUNDING = 1e-5  # of the largest forecast: what float32 may lose in a batch of another size
 
 
@@ -19,22 +21,31 @@ def importance(fit: Fit, month: Panel, forecast: Floats) -> dict[str, float]:
     That is the month's mean for a characteristic, and the historical mean for a macro series.
     It is measured on a sample of the month's assets, for whom `forecast` is the fit's forecast.
     """
-    # Evenly spaced by forecast, so that the sample does not depend on the order of the rows.
-    ranks = np.unique(np.linspace(0, month.n_rows - 1, SAMPLED_ASSETS).astype(int))
-    rows = np.argsort(forecast)[ranks]
-    changes = _whole_months if _looks_across(fit, month, forecast, rows) else _sampled_rows
+    rows = _evenly_spaced(forecast, SAMPLED_ASSETS)
+    peers = np.union1d(rows, _evenly_spaced(forecast, SAMPLED_PEERS))
+    lower_half = rows[: (len(rows) + 1) // 2]
+    if _shift(fit, month, forecast, lower_half) <= ROUNDING * np.abs(forecast).max():
+        changes = _sampled_rows(fit, month, rows)  # the fit looks at one asset at a time
+    elif _shift(fit, month, forecast, peers) <= PEER_TOLERANCE * forecast.std():
+        changes = _whole_months(fit, month.repeat(peers), peers.searchsorted(rows))
+    else:
+        changes = _whole_months(fit, month, rows)
     names = (*month.names, *month.macro_names)
-    return {
-        name: round(float(np.sqrt(np.mean(change**2))), 10)
-        for name, change in zip(names, changes(fit, month, rows), strict=True)
-    }
+    return {name: round(_size(change), 10) for name, change in zip(names, changes, strict=True)}
 
 
-def _looks_across(fit: Fit, month: Panel, forecast: Floats, rows: Ints) -> bool:
-    """Whether some assets' forecasts change once the others are gone."""
-    lower = rows[: (len(rows) + 1) // 2]
-    alone = fit.predict(month.repeat(lower))
-    return not np.allclose(alone, forecast[lower], rtol=0, atol=ROUNDING * np.abs(forecast).max())
+def _evenly_spaced(forecast: Floats, count: int) -> Ints:
+    """By forecast, so that the sample does not depend on the order of the rows."""
+    return np.argsort(forecast)[np.unique(np.linspace(0, len(forecast) - 1, count).astype(int))]
+
+
+def _shift(fit: Fit, month: Panel, forecast: Floats, rows: Ints) -> float:
+    """How far these assets' forecasts move once the others are gone."""
+    return _size(fit.predict(month.repeat(rows)) - forecast[rows])
+
+
+def _size(change: Floats) -> float:
+    return float(np.sqrt(np.mean(change**2)))
 
 
 def _whole_months(fit: Fit, month: Panel, rows: Ints) -> Iterator[Floats]:

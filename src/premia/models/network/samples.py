@@ -117,8 +117,8 @@ class Samples:
 
     def example(self) -> Floats:
         """The standardised predictors of the largest training month."""
-        month = max(by_month(self.window.train, self.rows), key=len)
-        return self.standard.predictors(self.window.train, self.rows[month])
+        train = self.window.train
+        return self.standard.predictors(train.month(int(np.diff(train.offsets).argmax())))
 
     def __len__(self) -> int:
         return self.steps
