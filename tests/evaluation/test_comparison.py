@@ -33,6 +33,11 @@ LASSO, RIDGE = {"model": {"name": "lasso", "l1": [0.1]}}, {"model": {"name": "ri
         ([("", LASSO), ("", RIDGE)], ["model=lasso", "model=ridge"]),
         (["seed=1", "seed=1 workers=2", "seed=2"], ["seed=1 (0)", "seed=1 (1)", "seed=2"]),
         (["data.path=/a/us.csv", "data.path=/b/uk.csv"], ["data.path=us.csv", "data.path=uk.csv"]),
+        (
+            [f"data=file data.path={'a' * 40}.csv model={m}" for m in ("ols", "nn3")]
+            + ["model=coco"],
+            ["data=file model=ols", "data=file model=nn3", "model=coco"],
+        ),
         (["model.l2=0.012345678", "model.l2=0.1"], ["model.l2=0.01235", "model.l2=0.1"]),
         (
             [("seed=1", {"name": "A"}), ("seed=2", {"name": "A"}), ("seed=3", {"name": "B"})],

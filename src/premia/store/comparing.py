@@ -107,14 +107,14 @@ def compare(
             outcome = "finished", "; ".join(filter(None, detail))
         labelled[label] = run
         folder = str(run.path) if isinstance(run, Run) else ""
-        rows.append((number, label, outcome[0], folder, outcome[1]))
+        rows.append((label, number, outcome[0], folder, outcome[1]))
     if not trials:
-        reasons = "".join(f"\n  {row[3] or row[1]}: {row[2]}. {row[4]}" for row in rows)
+        reasons = "".join(f"\n  {row[3] or row[0]}: {row[2]}. {row[4]}" for row in rows)
         raise DataError(f"None of these runs has results to compare.{reasons}")
     held = sorted({name for trial in trials for name in trial.returns.names})
     if portfolio is not None and portfolio not in held:
         raise ConfigError(f"No run has the portfolio {portfolio}. They have {', '.join(held)}.")
-    listing = pd.DataFrame(rows, columns=["No.", "Run", "Status", "Folder", "Detail"])
+    listing = pd.DataFrame(rows, columns=["Run", "No.", "Status", "Folder", "Detail"])
     status = Table("compare_status", "Every run found", listing)
     sections = comparison_sections(trials, status, earlier_trials, detailed)
     return Comparison(sections, labelled, [t.label for t in trials], kinds == {True}, each)

@@ -3,10 +3,10 @@
 The spread across specifications is what Menkveld and others call the non-standard error.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from statistics import mode
 from typing import Self
 
 import numpy as np
@@ -43,15 +43,13 @@ class Design:
 
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> Self:
-        """Of the runs that hold the commonest main portfolio. Real data shuts out simulated."""
-        real = [trial for trial in trials if not trial.record.simulated]
-        trials = real if len(real) >= FEWEST_RUNS else [t for t in trials if t not in real]
-        portfolio = max(
-            counts := Counter(t.main for t in trials), key=counts.__getitem__, default=""
-        )
+        """Of the runs on the commonest source of data that hold the commonest main portfolio."""
+        source = mode(map(_source, trials))
+        trials = [trial for trial in trials if _source(trial) == source]
+        portfolio = mode(trial.main for trial in trials)
         trials = [trial for trial in trials if portfolio in trial.returns.names]
         setups = [Setup(None, trial.record.overrides, trial.record.config, "") for trial in trials]
-        levels = pd.DataFrame(choices(setups) if setups else []).drop_duplicates()
+        levels = pd.DataFrame(choices(setups)).drop_duplicates()
         if len(levels) < FEWEST_RUNS or levels.empty:
             reason = (
                 f"fewer than {FEWEST_RUNS} runs with different settings hold the same portfolio"
@@ -175,6 +173,10 @@ def variance_shares(results: Floats, levels: pd.DataFrame) -> dict[str, float]:
     total, least = unexplained({}) if np.ptp(results) else 0.0, unexplained(dummies)
     without = {key: unexplained({k: d for k, d in dummies.items() if k != key}) for key in dummies}
     return {key: ratio(max(0.0, left - least), total) for key, left in without.items()}
+
+
+def _source(trial: Trial) -> tuple[bool, str]:
+    return trial.record.simulated, trial.record.data.label
 
 
 def _merged(levels: pd.DataFrame) -> pd.DataFrame:

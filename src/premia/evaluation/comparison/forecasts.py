@@ -17,7 +17,7 @@ from premia.evaluation.table import Table, Unavailable, p_value
 Samples = Mapping[int, Sequence[Trial]]
 """A sample's number -> the runs that forecast its returns."""
 
-MOST_MODELS = 12  # across a table
+MOST_MODELS = 16  # across a table
 LONGEST_HEADER = 16
 
 
@@ -83,7 +83,7 @@ def diebold_mariano_matrix(trials: Sequence[Trial]) -> Table:
     alone, together = stdtrit(len(losses) - 1, 1 - tails)
     headers, frame = _headers(models), pd.DataFrame({"Run": [trial.label for trial in models]})
     if headers != frame["Run"].tolist():
-        frame.insert(0, "No.", headers)
+        frame["No."] = headers
     return Table(
         "compare_diebold_mariano",
         title,

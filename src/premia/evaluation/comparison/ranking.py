@@ -82,8 +82,7 @@ def rankings(groups: Sequence[Group], earlier_trials: int = 0) -> list[Ranking]:
 
 def ranking_table(ranked: Sequence[Ranking]) -> Table:
     """All the rankings in one table, group after group."""
-    frames = {str(ranking.group.number): ranking.frame for ranking in ranked}
-    frame = pd.concat(frames, names=["Group"]).reset_index("Group").reset_index(drop=True)
+    frame = pd.concat([ranking.frame for ranking in ranked], ignore_index=True)
     note = "Means and turnover are monthly, Sharpe ratios yearly; t is Newey-West."
     if "Deflated Sharpe" in frame:
         note += (
@@ -93,7 +92,8 @@ def ranking_table(ranked: Sequence[Ranking]) -> Table:
         )
     title = "Every run's portfolios, best first"
     if len(ranked) == 1:
-        return Table("compare_runs", title, frame.drop(columns="Group"), note, FORMATS)
+        return Table("compare_runs", title, frame, note, FORMATS)
+    frame.insert(1, "Group", [str(r.group.number) for r in ranked for _ in r.frame.index])
     note += " Do not compare rows of different groups, whose data or costs differ."
     return Table("compare_runs", f"{title} within each group", frame, note, FORMATS)
 
@@ -105,8 +105,8 @@ def hurdle_note(ranking: Ranking) -> str:
     trials = ranking.search.trials
     chance = ANNUAL * search.expected_best(1 / len(ranking.net), trials)
     return (
-        f"Trials: {trials:,}, one for each distinct series of returns, in this group or outside "
-        "it. Worthless trials that differed as widely would have a best net Sharpe ratio of "
+        f"Trials: {trials:,}, one for each distinct series of returns that was tried. "
+        "Worthless trials that differed as widely would have a best net Sharpe ratio of "
         f"{ranking.search.hurdle:.2f} (by sampling error alone, {chance:.2f})."
     )
 

@@ -15,7 +15,7 @@ from premia.evaluation.comparison.trial import Trial
 from premia.evaluation.returns import CONFIDENT, EQUAL_SIZE, Returns, label, split_name
 from premia.evaluation.table import Format, Table, Unavailable, p_value
 
-MOST_PAIRED = 6  # runs of a group
+MOST_PAIRED = 12  # runs of a group
 
 
 def stacked(trials: Sequence[Trial], analysis: Callable[[Returns], Table]) -> Table:

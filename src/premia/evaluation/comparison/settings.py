@@ -12,6 +12,7 @@ from premia.evaluation.comparison.trial import Trial
 from premia.evaluation.table import MISSING, Table, Unavailable
 
 DEFAULT = "default"
+SHORT = 45  # characters in a label
 MOST_NAMED = 8  # predictors in a cell
 
 
@@ -45,12 +46,12 @@ def choices(setups: Sequence[Setup]) -> list[dict[str, str]]:
 
 def labels(setups: Sequence[Setup]) -> list[str]:
     """Each run's `name`, or else the choices that set it apart. No two labels are the same."""
-    found = [_described(*own) for own in zip(setups, choices(setups), strict=True)]
+    found = _descriptions(setups)
     for name in filter(None, {setup.name for setup in setups}):
         positions = [position for position, setup in enumerate(setups) if setup.name == name]
-        among_namesakes = choices([setups[position] for position in positions])
-        for position, chosen in zip(positions, among_namesakes, strict=True):
-            found[position] = f"{name} {_described(setups[position], chosen)}" if chosen else name
+        among_namesakes = _descriptions([setups[position] for position in positions])
+        for position, own in zip(positions, among_namesakes, strict=True):
+            found[position] = f"{name} {own}" if len(set(among_namesakes)) > 1 else name
     counts = Counter(found)
     return [
         label if counts[label] == 1 else f"{label} ({setup.place})"
@@ -72,6 +73,21 @@ def differences_table(trials: Sequence[Trial]) -> Table:
     frame.insert(0, "Run", [trial.label for trial in trials], allow_duplicates=True)
     note = "The settings that come with a choice of component are shown only where they vary."
     return Table("compare_differences", title, frame, note)
+
+
+def _descriptions(setups: Sequence[Setup]) -> list[str]:
+    """While they are long, the longest choice goes that no run needs to stand apart."""
+    chosen = choices(setups)
+    lengths = {key: max(len(f"{key}={own[key]}") for own in chosen) for key in chosen[0]}
+    found = list(map(_described, setups, chosen))
+    for key in sorted(lengths, key=lengths.__getitem__, reverse=True):
+        if max(map(len, found)) <= SHORT:
+            break
+        fewer = [{k: value for k, value in own.items() if k != key} for own in chosen]
+        shorter = list(map(_described, setups, fewer))
+        if len(set(shorter)) >= len(set(found)):
+            chosen, found = fewer, shorter
+    return found
 
 
 def _described(setup: Setup, chosen: Mapping[str, str]) -> str:

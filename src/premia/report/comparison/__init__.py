@@ -34,7 +34,7 @@ def comparison_sections(
     if len(groups) > 1:
         number = {trial.label: str(group.number) for group in groups for trial in group.trials}
         frame = runs.frame.copy()
-        frame.insert(frame.columns.tolist().index("Run") + 1, "Group", frame["Run"].map(number))
+        frame.insert(1, "Group", frame["Run"].map(number))
         runs = replace(runs, frame=frame)
     sections = [
         _opening(rankings(groups, earlier_trials), len(runs.frame)),
@@ -44,8 +44,8 @@ def comparison_sections(
             lambda: forecasts.accuracy_table(samples),
             lambda: forecasts.size_table(samples),
             *_for_each(samples, _diebold_mariano),
-            *_for_each(samples, figures.importance),
         ),
+        gather("Predictors", *_for_each(samples, figures.importance)),
         gather("Do the runs differ?", lambda: tests_between_runs(groups)),
         gather("Design choices", lambda: _design(trials)),
         *(_own_tables(trials, samples) if detailed else [_too_many()]),
@@ -109,12 +109,10 @@ def _own_tables(trials: Sequence[Trial], samples: forecasts.Samples) -> list[Sec
         gaps = confidence_gaps(tests())
         return [words.confidence_finding(gaps.frame), gaps]
 
-    tables = (
-        portfolios.performance_table,
-        alphas.alpha_table,
-        portfolios.downside_table,
-        portfolios.subperiod_table,
-    )
+    def subperiods(own: Sequence[Trial], scope: Scope) -> Table:  # each sample has its own
+        return scope.of(stacked(own, portfolios.subperiod_table))
+
+    tables = (portfolios.performance_table, alphas.alpha_table, portfolios.downside_table)
     return [
         gather(
             "Did confidence help?",
@@ -122,7 +120,11 @@ def _own_tables(trials: Sequence[Trial], samples: forecasts.Samples) -> list[Sec
             *_for_each(samples, figures.sorts_across_models),
             *_for_each(samples, figures.accuracy_across_models),
         ),
-        gather("Portfolios", *(partial(stacked, trials, table) for table in tables)),
+        gather(
+            "Portfolios",
+            *(partial(stacked, trials, table) for table in tables),
+            *_for_each(samples, subperiods),
+        ),
         gather("Gaps within each run", tests, lambda: stacked(trials, pairs.alpha_tests)),
     ]
 

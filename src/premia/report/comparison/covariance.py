@@ -19,7 +19,7 @@ from premia.report.covariance import (
 from premia.report.figure import COLOURS, Figure, Panels, month_axis, shade_crashes, zero_line
 from premia.report.page import Part
 
-PANELS = (*FIT_PANELS, "predicted_sharpe", "cmve_sharpe")
+PANELS = ("predicted_sharpe", "cmve_sharpe", *FIT_PANELS)
 MOST_RUNS = len(COLOURS) - 2  # the last two colours are too like 1/N's line
 
 
@@ -56,7 +56,7 @@ def _figure(runs: Mapping[str, pd.DataFrame], months: int | None, real: bool) ->
                 panel.plot(dates, path[statistic], label=name, linewidth=1.1)
             if statistic == "cmve_sharpe":
                 panel.plot(dates, first["equal_weight_sharpe"], "k--", label="1/N", linewidth=1.1)
-            zero_line(panel)
+                zero_line(panel)
             if real:
                 shade_crashes(panel)
             panel.set_title(STATISTICS[statistic][0])

@@ -143,7 +143,7 @@ def importance(trials: Sequence[Trial], scope: Scope) -> list[Part]:
         panel.set_xticks(range(len(names)), names, fontsize=8)
         panel.set_title(f"Share of a run's importance; darkest is {top.max(axis=None):.0%}")
 
-    note = "The runs, from left to right, are the columns of the table. " + table.note
+    note = "A column for each run, in the order of the table. " + table.note
     height = 0.2 + ROW_HEIGHT * len(top)
     figure = Figure(table.name, table.title, draw, note, height=height, left=NAMES_MARGIN)
     return [scope.of(figure), scope.of(table)]

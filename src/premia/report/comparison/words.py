@@ -114,9 +114,9 @@ def _winner(ranking: Ranking) -> str:
     if ranking.frame["Net Sharpe"].isna().all():
         return "No portfolio has a Sharpe ratio over the shared months."
     best, search = ranking.frame.iloc[0], ranking.search
+    by = ", which uses no forecast" if best["Portfolio"] == EQUAL_WEIGHT else f" with {best['Run']}"
     text = (
-        f"The best net Sharpe ratio is {best['Net Sharpe']:z.2f}: "
-        f"{label(best['Portfolio'])} with {best['Run']}."
+        f"The best net Sharpe ratio is {best['Net Sharpe']:z.2f}: {label(best['Portfolio'])}{by}."
     )
     record = next(trial.record for trial in ranking.group.trials if trial.label == best["Run"])
     if idle := mostly_idle(record).get(best["Portfolio"]):
@@ -124,13 +124,18 @@ def _winner(ranking: Ranking) -> str:
     if search is None:
         return f"{text} There are too few months to tell that from luck."
     if search.rivals:
-        text += f" It cannot be told from {search.rivals:,} of the {search.others:,} others."
+        some = "any" if search.rivals == search.others else f"{search.rivals:,}"
+        rest = f"{some} of the {search.others:,} others" if search.others > 1 else "the other"
+        text += f" It cannot be told from {rest}."
     elif search.others:
         text += " It stands apart from every other portfolio."
     deflated = best["Deflated Sharpe"]
-    outcome = "survives" if deflated >= 1 - LEVEL else "does not survive"
+    survives = deflated >= 1 - LEVEL
+    outcome = (
+        "survives the search, as more than luck" if survives else "does not survive the search"
+    )
     return (
-        f"{text}{_against_market(ranking, search.market_p)} It {outcome} the search: its deflated "
+        f"{text}{_against_market(ranking, search.market_p)} It {outcome}: its deflated "
         f"Sharpe ratio is {deflated:.3f}."
     )
 
