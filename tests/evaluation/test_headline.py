@@ -99,7 +99,7 @@ def test_the_main_portfolio_leads_after_costs_against_1_over_n_and_the_best_othe
     assert headline.verdict == (
         "After costs, Robust lost 0.43% a month, a Sharpe ratio of -0.50. That is below the "
         f"benchmark, 1/N, at 3.00, and the gap is significant ({p_text(p[0])}). It is below the "
-        "best alternative, Confident-HL (EW), at 0.10, but the gap is not significant "
+        "best alternative after 1/N, Confident-HL (EW), at 0.10, but the gap is not significant "
         f"({p_text(p[1])})."
     )
     assert headline.table.rows()[0][0] == "robust"

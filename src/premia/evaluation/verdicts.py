@@ -119,7 +119,9 @@ def _best_alternative(returns: Returns, main: str) -> dict[str, np.ndarray]:
     if ratios.empty:
         return {}
     best = str(ratios.idxmax())
-    return {f"the best alternative, {label(best)}": others[best]}
+    equal = returns.net.get(EQUAL_WEIGHT)
+    beaten = equal is not None and sharpe(equal.to_numpy()) > float(ratios[best])
+    return {f"the best alternative{' after 1/N' * beaten}, {label(best)}": others[best]}
 
 
 def _why_untested(record: Record, returns: Returns) -> str:

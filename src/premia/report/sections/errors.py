@@ -1,7 +1,5 @@
 """The standard errors: what they foretell, when they are large, and whether they cover."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
@@ -37,16 +35,7 @@ def confidence_section(record: Record, monthly: pd.DataFrame) -> Section:
             f"The mean standard error was {record.forecasts['se'].mean():.3%} a month."
         ),
         lambda: _accuracy(confidence.confidence_accuracy(record, monthly)),
-        lambda: Figure(
-            "standard_errors",
-            "The aggregate standard error",
-            partial(
-                _draw_aggregate, monthly["se"], aggregate_errors.crisis_months(record, monthly)
-            ),
-            "The mean across assets.",
-            height=1.9,
-            source="Allena (2023), Figure 3",
-        ),
+        lambda: _aggregate(monthly["se"], aggregate_errors.crisis_months(record, monthly)),
         lambda: aggregate_errors.crisis_table(record, monthly),
         lambda: aggregate_errors.volatility_table(record, monthly),
         lambda: confidence.characteristic_tables(record),
@@ -79,20 +68,20 @@ def _accuracy(table: Table) -> list[Part]:
     return [figure, table]
 
 
-def _draw_aggregate(se: pd.Series, crises: dict[str, pd.Index], panels: Panels) -> None:
-    [panel] = panels
-    months = month_axis(panel, se.index)
-    panel.plot(months, 100 * se, marker="o" if len(se) < 12 else "")
-    previous, crowded_gap = -np.inf, np.ptp(months) / 25  # closer names would overlap
-    for name, dates in crises.items():
-        start, stop = date_positions([dates[0] - pd.offsets.MonthEnd(), dates[-1]])
-        panel.axvspan(start, stop, color=COLOURS[1], alpha=0.3, linewidth=0)
-        x, side = (stop, "left") if start - previous < crowded_gap else (start, "right")
-        place = {"transform": panel.get_xaxis_transform(), "ha": side, "va": "bottom"}
-        panel.text(x, 0.03, name, place, rotation=90, color=GREY)
-        previous = start
-    panel.set_title("Standard error, % a month")
-    panel.set_ylim(0, 110 * se.max() or 1)
+def _aggregate(se: pd.Series, crises: dict[str, pd.Index]) -> Figure:
+    def draw(panels: Panels) -> None:
+        [panel] = panels
+        panel.plot(month_axis(panel, se.index), 100 * se, marker="o" if len(se) < 12 else "")
+        for dates in crises.values():
+            start, stop = date_positions([dates[0] - pd.offsets.MonthEnd(), dates[-1]])
+            panel.axvspan(start, stop, color=COLOURS[1], alpha=0.4, linewidth=0.5, label="Crisis")
+        panel.set_title("Standard error, % a month")
+        panel.set_ylim(0, 110 * se.max() or 1)
+
+    named = "; ".join(f"{name} ({dates[0]:%Y})" for name, dates in crises.items())
+    note = "The mean across assets." + f" The crises: {named}." * bool(crises)
+    title, source = "The aggregate standard error", "Allena (2023), Figure 3"
+    return Figure("standard_errors", title, draw, note, height=1.9, source=source)
 
 
 def _coverage(record: Record) -> list[Part]:

@@ -96,7 +96,9 @@ def _attribution(record: Record, table: Table) -> list[Part]:
         rows, colour = range(len(top)), line_style(main)["color"]
         panels[0].barh(rows, 100 * top["Return"], 0.7, color=GREY)
         panels[1].barh(rows, 100 * top["Predicted risk"], 0.7, color=colour, label="Predicted")
-        panels[1].plot(100 * top["Realised risk"], rows, "kx", label="Realised")
+        panels[1].plot(
+            100 * top["Realised risk"], rows, "ko", markerfacecolor="white", label="Realised"
+        )
         titles = ("Return before costs, % a month", "Share of variance, %")
         for panel, title in zip(panels, titles, strict=True):
             name_rows(panel, top["Factor"])
