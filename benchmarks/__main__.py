@@ -24,12 +24,14 @@ SUITES = {
         "sweeps strategies workers",
     ],
     "paper": [
+        "vetting cost",
         "reading --sizes paper",
         "pipeline lasso --sizes paper",
         "pipeline nn3 --sizes paper",
         "coco paper",
     ],
     "accuracy": [
+        "vetting rates",
         "linear_coverage",
         "network_coverage",
         "coco coverage",

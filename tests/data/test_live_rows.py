@@ -59,6 +59,7 @@ def test_rows_after_a_delisting_change_nothing(padding, ret_given):
     ours, theirs = (prepare(p, Rank(price_signals=True), Universe()) for p in (raw(), bare))
     assert_same_bytes(ours, theirs)
     assert months_of(ours, 0)[-1] == 24
+    assert "12% of the rows are not used" in ours.summary.notes[0]
 
 
 def test_a_month_given_only_to_be_forecast_stays():

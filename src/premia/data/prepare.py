@@ -23,6 +23,7 @@ from premia.data.threads import thread_map
 from premia.data.universe import Universe
 from premia.data.vetting import vet
 
+_MANY_DROPPED = 0.05  # a share of the rows that is worth a note, beside its count
 _CHUNK = 8192  # rows moved at a time
 
 
@@ -59,6 +60,9 @@ def _live(panel: Panel, universe: Universe) -> Panel:
     earning = panel.month_of_row[~np.isnan(panel.target)]
     screens = liveness_screens(panel, returns, previous, universe.max_idle_months)
     live = _passing(replace(panel, ret=returns), screens, "as a traded asset. Check the returns")
+    if (share := 1 - live.n_rows / panel.n_rows) > _MANY_DROPPED:
+        note = f"{share:.0%} of the rows are not used, as they show no trading or no move in price."
+        live = noted(live, notes=[note])
     used = np.r_[np.flatnonzero(np.diff(live.offsets)), earning[:1]]
     return live.window(int(used.min()), int(used.max()) + 1)
 

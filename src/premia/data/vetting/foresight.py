@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from premia.core.arrays import Floats, Ints
+from premia.core.arrays import Floats, Ints, percentile
 from premia.data.links import values_at
+from premia.data.ranks import scaled_ranks
 from premia.data.vetting.agreement import Agreement
 from premia.data.vetting.sample import Finding, Sample
 
@@ -82,7 +83,7 @@ def in_the_noise(
     A huge return is mostly luck, so it says little more of a premium than a large one does; at
     most as much as if returns were normal. Of a noisy copy, it says more in step with its size.
     """
-    place = pd.Series(sample.target - sample.monthly_mean(sample.target)).rank(pct=True).to_numpy()
+    place = percentile(sample.target - sample.monthly_mean(sample.target))
     weights = np.zeros(len(place))
     for depth, sign in ((1 - place, 1), (place, -1)):
         far, near = depth < _FAR, (depth > _NEAR[0]) & (depth < _NEAR[1])
@@ -137,8 +138,8 @@ def _in_some_assets(sample: Sample) -> Iterator[Finding]:
     products = pd.DataFrame(values[learning] * sample.outcome[learning])
     by_asset = products.groupby(sample.asset[learning])
     scores = (by_asset.sum() / by_asset.count() ** 0.5).reindex(range(sample.asset.max() + 1))
-    for sign in (1, -1):
-        best = ((sign * scores).rank(pct=True) > 1 - _BEST_ASSETS).to_numpy()
+    places = scaled_ranks(scores.to_numpy())
+    for best in (places > 1 - 2 * _BEST_ASSETS, places < 2 * _BEST_ASSETS - 1):
         judged = np.where(best[sample.asset] & ~learning[:, None], values, np.nan)
         verb = "has, for some assets,"
         yield from _beyond(sample, verb, judged, sample.outcome, [_NEXT], _IN_PART)
