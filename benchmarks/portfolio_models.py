@@ -1,6 +1,6 @@
 """`msrr`, `attention` and `autoencoder` beside lasso and NN-3, out of sample on the shared panels.
 
-Every model has its default settings. The networks take hours on one core: give `--trainer gpu`.
+Every model has its default settings. The networks take tens of minutes on one core.
 """
 
 import argparse
@@ -18,6 +18,7 @@ PANELS = {
     "49 industries": {
         "name": "french",
         "path": SHARED_DATA / "french" / "49_Industry_Portfolios.csv",
+        "start": "1970-01",  # when all 49 have returns
         "end": "2025-09",  # where the factors end
     },
 }
@@ -30,17 +31,19 @@ MODELS = {
     "autoencoder": {"name": "autoencoder"},
 }
 NETWORKS = ("nn3", "attention", "autoencoder")
+REFIT_EVERY = 60  # months
 PORTFOLIOS = ("hl_ew", "cmve", "robust")
 
 
-def measure(data, model: dict, accelerator: str, refit_every: int) -> dict[str, str]:
+def measure(data, model: dict, accelerator: str, **keys) -> dict[str, str]:
     """Annual Sharpe ratios, gross and net of costs, and the out-of-sample R^2."""
     trainer = {"trainer": {"accelerator": accelerator}} if model["name"] in NETWORKS else {}
     results = run(
         data,
         model=model | trainer,
         strategy=["hl", "cmve", "robust"],
-        split={"refit_every": refit_every},
+        split={"refit_every": REFIT_EVERY},
+        **keys,
     )
     returns, rows = (
         results.returns.dropna(subset="ret"),
@@ -60,12 +63,10 @@ def measure(data, model: dict, accelerator: str, refit_every: int) -> dict[str, 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trainer", choices=["cpu", "gpu"], default="cpu")
-    parser.add_argument("--refit-every", type=int, default=36)
     arguments = parser.parse_args()
     for title, data in PANELS.items():
         table = [
-            {"model": name}
-            | measure(data | FACTORS, model, arguments.trainer, arguments.refit_every)
+            {"model": name} | measure(data | FACTORS, model, arguments.trainer)
             for name, model in MODELS.items()
         ]
         print_table(f"{title}: Sharpe ratios, gross / net", table)

@@ -276,3 +276,16 @@ def test_what_is_kept_is_what_was_judged_without_averaging_too(data):
     fit = Lightning(module=Line, ensemble=1, epochs=4, averaging=False).fit(data)
     lowest = min(fit.curves()["validation_loss"]) * fit.scaling.target_sd**2
     assert mean_squared_error(fit, data.validation) == pytest.approx(lowest, rel=1e-5)
+
+
+def test_months_of_one_stock_or_none_do_not_spoil_a_loss_across_stocks(linear):
+    class Correlation(Line):
+        def loss(self, outputs, target):
+            return -torch.corrcoef(torch.stack([outputs, target]))[0, 1]
+
+    first = np.isin(np.arange(linear.n_rows), linear.offsets)
+    month = linear.month_of_row
+    thin = linear.keep((first | ~np.isin(month, [3, 44])) & ~np.isin(month, [5, 45]))
+    fit = Lightning(module=Correlation, batches="months", **QUICK).fit(window(thin, 40, 10))
+    assert real_error(fit, thin) < 0.5 * linear.truth.std()
+    assert fit.predict(thin.month(45)).shape == (0,)

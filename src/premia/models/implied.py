@@ -91,6 +91,8 @@ class ImpliedFit(Fit):
 
     def predict(self, month: Panel) -> Floats:
         """The implied premiums of one whole month."""
+        if not month.n_rows:
+            return np.zeros(0)
         return self.level + self.scale * self.direction(month, self.weights(month))
 
     def summary(self) -> Summary:

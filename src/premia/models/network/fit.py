@@ -51,6 +51,8 @@ class NetworkFit(Fit):
 
     def predict(self, month: Panel) -> Floats:
         """The members' mean forecast, without dropout (eq. 15)."""
+        if not month.n_rows:
+            return np.zeros(0)
         # Rows are ordered by content: rounding, or the module, may depend on a row's position.
         z = self.scaling.predictors(month)
         content = z.view(f"V{z.itemsize * z.shape[1]}").ravel()

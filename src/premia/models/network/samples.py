@@ -74,12 +74,12 @@ class Samples:
             )
         self.months: list[Ints] | None = None
         if model.sees_months:
-            self.months = by_month(window.train, self.rows)
+            self.months = _cross_sections(window.train, self.rows)
             self.units, self.batch_size = len(self.months), 1
             fitting = model.epoch_rows * self.units // len(self.rows)
             self.steps = min(self.units, max(fitting, MIN_STEPS))
-            self.held_out = held_out
-            self.validation_batches = by_month(window.validation, held_out)
+            self.held_out = held_out[np.concatenate(_cross_sections(window.validation, held_out))]
+            self.validation_batches = by_month(window.validation, self.held_out)
         else:
             self.units, size = len(self.rows), min(len(self.rows), model.epoch_rows)
             self.batch_size = max(min(model.batch_size, size // MIN_STEPS), 2)
@@ -133,3 +133,9 @@ class Samples:
             order = self.rng.permutation(self.units)
             for start in range(0, self.units - size + 1, size):
                 yield order[start : start + size]
+
+
+def _cross_sections(panel: Panel, rows: Ints) -> list[Ints]:
+    """As `by_month`, less any month of one stock, in which a spread or a correlation is NaN."""
+    months = by_month(panel, rows)
+    return [month for month in months if len(month) > 1] or months

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from premia.core.component import TARGET, Settings, section
-from premia.core.fingerprint import code_digest
 from premia.core.validation import suggestion
 
 # Lightning is published twice, and neither Trainer takes the other's modules or callbacks.
@@ -64,12 +63,6 @@ class TrainerSettings(Settings):
     def arguments(self) -> dict[str, Any]:
         """The Trainer's other arguments, as given."""
         return dict(self.model_extra or {})
-
-    @property
-    def code(self) -> list[str]:
-        """Digests of the source of the user's own callbacks, which key the cache."""
-        modules = [find_class(callback[TARGET]).__module__ for callback in self.callbacks]
-        return [code_digest(module) for module in modules if not module.startswith(PACKAGES)]
 
     @model_validator(mode="after")
     def _callbacks_can_be_built(self) -> Self:
