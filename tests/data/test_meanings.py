@@ -202,6 +202,10 @@ def test_macro_files_as_fred_and_goyal_give_them(tmp_path):
     assert len(read(CLEAN, macro=tmp_path / "goyal.xlsx").macro_names) == 8
 
 
+def test_a_macro_series_can_be_excluded():
+    assert read(CLEAN, macro=FACTORS, exclude=["RF", "bm"]).macro_names == ("mktrf",)
+
+
 def test_the_files_of_components_are_read_like_the_panel(tmp_path):
     frame = CLEAN.assign(date=CLEAN["date"].dt.strftime("%Y|%m")).rename(columns={"bm": "prévu"})
     frame.to_csv(tmp_path / "a.csv", sep=";", decimal=",", na_rep="-999", encoding="cp1252")

@@ -18,6 +18,7 @@ NOISE = np.random.default_rng(1).normal(0, 0.08, len(CLEAN))
 DAILY = CLEAN.assign(date=pd.date_range("2000-01-20", periods=18).repeat(12), ret=NOISE / 5)
 # These counts are months of the 1940s to Excel, and of the 2000s to Stata and SAS.
 AMBIGUOUS = CLEAN.assign(date=(CLEAN["date"] - pd.Timestamp("1960-01-16")).dt.days + 12)
+LONGER = clean_frame(months=40)
 BONDS = CLEAN.assign(ret=0.3 + 4 * CLEAN["ret"])
 
 
@@ -32,6 +33,13 @@ FAULTS = {
     "repeated day": (pd.concat([DAILY, DAILY[3:4]]), "'date', row 218", "row 5", "asset and day"),
     "daily percent": (DAILY.assign(ret=20 * NOISE), "'ret', row ", "data.units=percent"),
     "bonds in percent": (BONDS, "'ret', row ", "data.units=percent"),
+    "calm percent": (LONGER.assign(ret=0.05 + LONGER["ret"]), "data.units=percent", "data.trusted"),
+    "one asset in percent": (
+        LONGER.assign(ret=LONGER["ret"].mask(LONGER["asset"] == 103, 0.6)),
+        "asset 103",
+        "one unit",
+    ),
+    "returns a rate apart": (CLEAN.assign(returns=CLEAN["ret"] + 0.01), "data.columns.ret"),
     "loss beyond all": (with_cell("ret", -1.3), "'ret', row 32", "-130%", "data.units=log"),
     "two returns": (CLEAN.assign(returns=NOISE), "ret, returns", "data.columns.ret"),
     "two sizes": (CLEAN.assign(me=np.exp(NOISE)), "market_cap, me", "data.columns.market_cap"),
@@ -97,6 +105,13 @@ def test_faults_are_named(fault, tmp_path):
 def test_the_remedies_work(frame, keys):
     expected = panel_from_frame(CLEAN, returns="excess")
     assert_same(panel_from_frame(frame, returns="excess", **keys), expected)
+
+
+def test_high_returns_can_be_vouched_for():
+    frame = FAULTS["calm percent"][0]
+    panel = panel_from_frame(frame, returns="excess", trusted="ret")
+    np.testing.assert_array_equal(panel.ret, frame["ret"])
+    assert "ret" not in panel.names
 
 
 def test_decimals_called_percent():

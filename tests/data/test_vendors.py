@@ -118,6 +118,13 @@ def test_a_vendors_bookkeeping_is_no_predictor_in_a_users_file(tmp_path):
     assert (panel.names, panel.target[8]) == (("market_cap", "bm"), -0.3)
 
 
+def test_crsps_counts_give_size_and_dollars_in_a_users_file(tmp_path):
+    text = "permno,date,ret,prc,shrout,vol\n1,200001,0.1,-10,2000,21\n1,200002,0.1,11,2000,42"
+    panel = load(write(tmp_path / "a.csv", text))
+    assert (panel.names, panel.market_cap.tolist()) == ((), [20, 22])
+    assert panel.columns["dollar_volume"].tolist() == [1000, 2200]
+
+
 def test_gkx_rows_are_already_lagged(files, tmp_path):
     path = write(
         tmp_path / "datashare.csv",

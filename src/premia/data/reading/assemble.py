@@ -1,6 +1,6 @@
 """From sorted monthly rows to a raw panel: excess returns, factors, macro series, industries."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from premia.data.reading import timing
 from premia.data.reading.french import sic_industries
 from premia.data.reading.rows import KEPT, Rows
 from premia.data.reading.series import Monthly, read_factors, read_macro
-from premia.data.tables.formats import Input
 
 TRADING = (
     *("dollar_volume", "daily_volatility", "spread", "suspended"),
@@ -47,11 +46,11 @@ def assemble(
     *,
     total: bool,
     factors: Monthly | None = None,
-    macro: Sequence[Input] = (),
+    macro: Monthly | None = None,
 ) -> Panel:
     """A panel without characteristics. `rows` are sorted and hold decimal `ret` or `next_ret`.
 
-    `factors` are by default those that `sample` names; `macro` comes after its files.
+    `factors` and `macro` are by default those that `sample` names.
     """
     series = factors or read_factors(sample, rows.ledger)
     timing.fit_to_factors(rows, series)
@@ -70,7 +69,7 @@ def assemble(
         columns["total_ret"] = rows["ret"]
     if total:
         _subtract_risk_free(rows, series, months, offsets)
-    economy = read_macro(sample, rows.ledger, macro)
+    economy = macro or read_macro(sample, rows.ledger)
     timing.require_current(economy, months)
 
     assets = rows["asset"].remove_unused_categories()

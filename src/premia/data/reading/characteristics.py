@@ -46,7 +46,7 @@ def add(
     asked = named(table, chosen or (), "characteristics", derived)
     if (target := rows.names.get("next_ret")) in asked:
         raise ConfigError(f"data.characteristics lists {target!r}, which is the target. Remove it.")
-    keys = [rows.names.get(role) for role in ("date", "asset", "next_ret")]
+    keys = [rows.names.get(role) for role in ("date", "asset", "ret", "next_ret")]
     vouched = {*asked, *(name for name in map(table.find, trusted) if name not in keys)}
     objections = {name: objection(rows, name, reserved, prices) for name in table.names}
     left_out = {name: why for name, why in objections.items() if why and name not in vouched}

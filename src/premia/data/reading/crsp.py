@@ -8,7 +8,7 @@ from premia.core.arrays import Floats, Mask
 from premia.data.reading import daily
 from premia.data.reading.assemble import NYSE, TRADING, among
 from premia.data.reading.rows import Rows, kept_roles, read_rows
-from premia.data.reading.units import MONTH_DAYS, to_decimal
+from premia.data.reading.units import MONTH_DAYS, from_crsp_counts, to_decimal
 from premia.data.tables.table import Table
 
 _EXCHANGES = {"nyse": NYSE, "amex": ("2", "32", "a", "amex"), "nasdaq": ("3", "33", "q", "nasdaq")}
@@ -52,10 +52,7 @@ def read_crsp(table: Table, missing_return: float | None, keep: Collection[str] 
     to_decimal(rows, days=step)
     if "market_cap" in rows:  # CRSP's are in thousands, Tidy Finance's in millions
         rows["market_cap"] /= 1 if rows.names["market_cap"].lower() == "mktcap" else 1000
-    elif "price" in rows and "shares" in rows:
-        rows["market_cap"] = np.abs(rows["price"]) * rows["shares"] / 1000
-    if rows.names.get("volume", "").lower() == "vol" and step == MONTH_DAYS:
-        rows["volume"] *= 100  # the legacy monthly file counts hundreds of shares
+    from_crsp_counts(rows, step)
 
     quote = next((role for role in ("price", "market_cap") if role in rows), "ret")
     rows["listed"] = ~np.isnan(rows[quote]) & ((rows[quote] != 0) | (quote == "ret"))

@@ -15,11 +15,11 @@ from premia.data.reading import characteristics, daily, roles, units, wide
 from premia.data.reading.assemble import assemble, within_dates
 from premia.data.reading.columns import named
 from premia.data.reading.rows import Rows, kept_roles, read_rows
-from premia.data.reading.series import read_factors
+from premia.data.reading.series import Monthly, read_factors, read_macro
 from premia.data.reading.units import MONTH_DAYS
 from premia.data.tables.dates import find_date, is_dated
 from premia.data.tables.formats import FILE_NAME, Input, open_table
-from premia.data.tables.table import Table
+from premia.data.tables.table import Table, plain
 
 _MACRO = "macro series "
 _VALUES = ("ret", "next_ret", "price", "adjusted_price")
@@ -31,6 +31,8 @@ def read_panel(
     """The raw panel in `source`. `factors` and `macro` come after the files that `layout` names."""
     total = layout.is_total(has_factors=bool(layout.factors or factors))
     table = open_table(source, layout)
+    economy = read_macro(layout, table.ledger, macro)
+    layout = _without_excluded_series(economy, table, layout)
     is_long = _is_long(table, layout)
     rows = _long_rows(table, layout) if is_long else _wide_rows(table, layout)
     _to_monthly_returns(rows, layout, total)
@@ -40,7 +42,7 @@ def read_panel(
         wide.refuse_other_fields(rows)
     series = read_factors(layout, rows.ledger, factors)
     wide.drop_benchmarks(rows, series, layout.trusted)
-    panel = assemble(rows, layout, total=total, factors=series, macro=macro)
+    panel = assemble(rows, layout, total=total, factors=series, macro=economy)
     if not is_long:
         named(rows.table, layout.characteristics or (), "characteristics")
         choice = Choice(layout.characteristics, layout.exclude, layout.trusted, False)
@@ -48,6 +50,16 @@ def read_panel(
     reserved = BOOKKEEPING if table.find("ret_exc_lead1m") else ()
     panel = _with_macro_columns(panel, rows)
     return characteristics.add(panel, rows, layout, reserved, prices=False)
+
+
+def _without_excluded_series(macro: Monthly, table: Table, layout: Layout) -> Layout:
+    """Drop the macro series that `exclude` names; the layout returned names only the table's."""
+    dropped = [name for name in macro.series if plain(name) in map(plain, layout.exclude)]
+    for name in dropped:
+        del macro.series[name], macro.labels[name]
+        table.ledger.roles[name] = "not used: a macro series in data.exclude"
+    own = [n for n in layout.exclude if plain(n) not in map(plain, dropped) or table.find(n)]
+    return layout.model_copy(update={"exclude": tuple(own)})
 
 
 def _is_long(table: Table, layout: Layout) -> bool:
@@ -113,9 +125,12 @@ def _to_monthly_returns(rows: Rows, layout: Layout, total: bool) -> None:
     if step < MONTH_DAYS and not from_prices:
         quoted = ~np.isnan(rows["ret"]) | ~np.isnan(rows.columns.get("price", rows["ret"]))
         rows.keep(quoted, "with neither a return nor a price")
+    units.from_crsp_counts(rows, step)
     daily.to_months(rows, step)
     if from_prices:
         units.returns_from_prices(rows)
+    else:
+        units.refuse_implausible_gains(rows, layout.trusted)
 
 
 def _refuse_same_month_target(rows: Rows) -> None:

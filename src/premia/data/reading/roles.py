@@ -108,6 +108,11 @@ def find_roles(table: Table, layout: Layout, date: Sequence[str]) -> dict[str, s
     }
     excess = [name for name in table.find_all(*_EXCESS) if name not in claimed]
     found["ret"] = (excess if layout.returns == "excess" else []) or found["ret"] or excess
+    found["ret"] = [n for n in found["ret"] if plain(n) not in _LOG] or found["ret"]
+    if table.find("shrout"):  # CRSP's names; elsewhere vol may be a volatility
+        found["volume"] += [name for name in table.find_all("vol") if name not in claimed]
+        if found["price"] and not found["market_cap"]:
+            found["shares"] = [name for name in table.find_all("shrout") if name not in claimed]
     if "ret" in given:  # the user's word outranks a usual name
         found["next_ret"] = []
     found |= {role: [name] for role, name in given.items()}
@@ -129,7 +134,7 @@ def find_roles(table: Table, layout: Layout, date: Sequence[str]) -> dict[str, s
             "the month after with data.columns.next_ret, or a price with data.columns.price.",
         )
     for role in {"ret", "next_ret"} & names.keys():
-        if layout.returns == "excess" and role not in given:
+        if layout.returns == "excess" and role not in given and names[role] not in excess:
             names[role] = _less_a_rate(table, date, names[role], claimed) or names[role]
     target = names.get("next_ret") or names.get("ret", "")
     if layout.returns is None and re.search(r"exc|(^|_)e?x_?ret|ret_?(rf|ex?)$", plain(target)):
@@ -168,7 +173,9 @@ def _fits(table: Table, role: str, name: str) -> bool:
 def _require_agreement(table: Table, role: str, names: Sequence[str]) -> None:
     if len(names) > 1:
         values = pd.DataFrame({name: _first_values(table, name) for name in names})
-        if (values.corr("spearman", min_periods=10) < 0.95).any(axis=None):
+        differ = (values.corr("spearman", min_periods=10) < 0.95).any(axis=None)
+        # Returns must have the same values, but for a few, such as those of delistings.
+        if differ or (role == "ret" and (values.std(axis=1) > 1e-4).mean() > 0.1):
             raise _undecided(table, role.removeprefix("adjusted_"), names)
 
 
@@ -183,16 +190,12 @@ def _less_a_rate(table: Table, date: Sequence[str], name: str, claimed: list[str
     """The column that is this one less a small rate, the same for all assets: its excess return."""
     total, days = _first_values(table, name), table.head[list(date)].hash_rows().to_numpy()
     for other in table.names:
-        if other not in claimed and (
-            table.head[other].dtype == pl.String or _is_float(table, other)
-        ):
+        if other in claimed or plain(other).endswith("retx"):  # less dividends, not less a rate
+            continue
+        if table.head[other].dtype in (pl.String, pl.Float32, pl.Float64):
             rate = pd.Series(total - _first_values(table, other))
-            if rate.count() > 10 and rate.median() > 0 and rate.abs().max() < 0.015:
-                spread = rate.groupby(days).agg(["min", "max"]).diff(axis=1)["max"]
-                if spread.max() < 2e-4 and rate.max() > 1e-5:
+            if rate.count() > 10 and rate.median() > 0 and 1e-5 < rate.abs().max() < 0.015:
+                by_day = rate.groupby(days)
+                if (by_day.max() - by_day.min()).max() < 2e-4:
                     return other
     return None
-
-
-def _is_float(table: Table, name: str) -> bool:
-    return table.head[name].dtype.is_float()

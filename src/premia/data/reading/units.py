@@ -1,6 +1,7 @@
 """From returns and prices to simple decimal returns, refusing units that cannot be right."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from premia.data.tables.table import plain
 MONTH_DAYS = 21  # trading days
 _MISSING_CODES = (-44, -55, -66, -77, -88, -99, -99.99, -999, -999.99, -9999, -99999)
 _TYPICAL_LIMIT = 0.3  # no market's median absolute monthly return comes near it
-_MEDIAN_LIMIT = 0.1  # nor its median monthly return near this
+_MEDIAN_LIMIT = 0.035  # nor, outside high inflation, its median return over three years
 _LOG_NAME = r"(.*_)?(log|ln)_?(ex|exc|excess)?_?(r|ret|returns?)?(_.*)?|l_?ret"
 _SAMPLE_ROWS = 100_000
 
@@ -58,8 +59,7 @@ def _check_scale(rows: Rows, role: str, units: ReturnUnits, horizon: float) -> N
         return
     example = sample[np.argsort(np.abs(returns[sample]))[len(sample) // 2]]
     typical = abs(returns[example])
-    gains = len(np.unique(rows["date"][sample])) > 12 and np.median(returns[sample]) > _MEDIAN_LIMIT
-    if typical > _TYPICAL_LIMIT * horizon or gains:
+    if typical > _TYPICAL_LIMIT * horizon:
         raise rows.fault(
             role,
             example,
@@ -86,6 +86,42 @@ def _check_losses(rows: Rows, role: str, floor: float) -> None:
             "returns are percent, or data.units=log if they are logarithms; else correct or empty "
             "the cell.",
         )
+
+
+def refuse_implausible_gains(rows: Rows, trusted: Collection[str]) -> None:
+    """Stop at monthly returns in percent that are too calm, or too few, to show in their size."""
+    role = "next_ret" if "next_ret" in rows else "ret"
+    name = rows.names.get(role, "returns")
+    if name.lower() in map(str.lower, trusted):
+        return
+    returns, assets = rows[role], rows["asset"].codes
+    remedy = f"If they are right, set data.trusted=[{name}]."
+    months = np.bincount(assets, ~np.isnan(returns))
+    wild = (months >= 24) & (np.bincount(assets, np.abs(returns) > 0.5) > 0.7 * months)
+    if wild.any():
+        problem = "this asset's returns are mostly above 50%. Give all assets' in one unit."
+        raise rows.fault(role, (wild[assets] & (returns > 0.5)).argmax(), f"{problem} {remedy}")
+    median = np.nanmedian(returns[:: len(rows) // _SAMPLE_ROWS + 1]) if months.max() >= 36 else 0
+    if median > _MEDIAN_LIMIT:
+        raise rows.fault(
+            role,
+            np.nanargmin(np.abs(returns - median)),
+            f"the median return is {median:.1%} a month. If these are percent, set "
+            f"data.units=percent; if they span several months, give one month's and set horizon. "
+            + remedy,
+        )
+
+
+def from_crsp_counts(rows: Rows, days: int) -> None:
+    """CRSP counts shares in thousands, and the legacy monthly `vol` in hundreds."""
+    if "market_cap" not in rows and "price" in rows and "shares" in rows:
+        rows["market_cap"] = np.abs(rows["price"]) * rows["shares"] / 1000
+    if (
+        rows.names.get("volume", "").lower() == "vol"
+        and days == MONTH_DAYS
+        and rows.table.find("permno")
+    ):
+        rows["volume"] *= 100
 
 
 def price_role(rows: Rows) -> str:
