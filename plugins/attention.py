@@ -4,6 +4,7 @@ After Kelly, Kuznetsov, Malamud and Xu. A stock's weight depends on its own pred
 of its peers, and the model learns which predictors make two stocks peers.
 """
 
+import math
 from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -79,15 +80,18 @@ class Attention(LightningModel):
                 both = torch.cat([z, *standardised(news)], dim=1)
                 weights: Tensor = (self.linear(both) + self.head(self.hidden(both)))[:, 0]
                 # The market is so much riskier than a long-short bet that it would drown the rest.
-                return weights - weights.mean() * (1 - len(z) ** -0.5)
+                return weights - weights.mean() * (1 - 1 / math.sqrt(len(z)))
 
             def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
                 z, target = batch
-                return (1 - self(z) @ target / len(z) ** 0.5) ** 2  # type: ignore[no-any-return]
+                return (1 - torch.dot(self(z), target) / math.sqrt(len(z))).square()
 
             def configure_optimizers(self) -> torch.optim.Optimizer:
                 decayed = [p for p in self.parameters() if p is not self.relevance]
-                groups = [{"params": decayed}, {"params": [self.relevance], "weight_decay": 0.0}]
+                groups: list[dict[str, Any]] = [
+                    {"params": decayed},
+                    {"params": [self.relevance], "weight_decay": 0.0},
+                ]
                 rate, decay = model.learning_rate[0], model.weight_decay[0]
                 return torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
 

@@ -36,7 +36,8 @@ def importance(fit: Fit, month: Panel, forecast: Floats) -> dict[str, float]:
 
 def _evenly_spaced(forecast: Floats, count: int) -> Ints:
     """By forecast, so that the sample does not depend on the order of the rows."""
-    return np.argsort(forecast)[np.unique(np.linspace(0, len(forecast) - 1, count).astype(int))]
+    ranks = np.unique(np.linspace(0, len(forecast) - 1, count).astype(int))
+    return np.argsort(forecast).take(ranks)
 
 
 def _shift(fit: Fit, month: Panel, forecast: Floats, rows: Ints) -> float:

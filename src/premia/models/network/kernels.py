@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-_ONEDNN = torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+_X86 = "AVX" in torch.backends.cpu.get_cpu_capability()
+_ONEDNN = _X86 and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 
 
 class SharedProduct(Function):
@@ -30,7 +31,7 @@ class SharedProduct(Function):
         return _times_transpose(weight, x.T).add_(bias)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         """In the bias and the weight."""
         (x,) = context.saved_tensors
         return gradient.sum(1, keepdim=True), _times_transpose(gradient, x), None
@@ -53,7 +54,7 @@ class DroppedReLU(Function):
         return output
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         """In x."""
         (output,) = context.saved_tensors
         passed = torch.ops.aten.threshold_backward(gradient, output, 0)
@@ -85,6 +86,6 @@ class Penalty(Function):
         return torch.stack(terms).sum()
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         """In each weight."""
         return None, *(gradient * each for each in context.gradients)

@@ -75,7 +75,8 @@ class Activation(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """Of the same shape."""
         if self.norm is None and self.training and self.drop.rate:
-            x = DroppedReLU.apply(x, self.drop.training_mask(x), 1 / (1 - self.drop.rate))
+            mask, scale = self.drop.training_mask(x), 1 / (1 - self.drop.rate)
+            x = DroppedReLU.apply(x, mask, scale)  # type: ignore[no-untyped-call]
         else:
             x = self.drop(x.relu() if self.norm is None else self.norm(x.relu()))
         return x

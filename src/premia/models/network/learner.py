@@ -115,14 +115,14 @@ class StackedLearner(Learner):
 
     def share(self, state: State, candidate: int) -> State:
         """The candidate's members."""
-        return {name: stacked.split(self.members)[candidate] for name, stacked in state.items()}
+        return {name: stacked.chunk(self.candidates)[candidate] for name, stacked in state.items()}
 
     def losses(self, step: Mapping[str, Tensor]) -> Tensor:
         """The members' mean squared error, without the penalties."""
         return self._by_candidate(step["errors"])
 
     def _by_candidate(self, members: Tensor) -> Tensor:
-        return members.unflatten(0, (self.candidates, self.members)).mean(1)
+        return members.reshape(self.candidates, self.members, *members.shape[1:]).mean(1)
 
 
 class PlainLearner(Learner):
@@ -159,7 +159,8 @@ class PlainLearner(Learner):
                 sign * _NUDGE * way for way in (level, signs) if way.any() for sign in (1, -1)
             ]
             try:
-                least, *nudged = (self._loss(z, outputs + nudge) for nudge in (0, *nudges))
+                least = self._loss(z, outputs.clone())
+                nudged = [self._loss(z, outputs + nudge) for nudge in nudges]
             except Exception:  # a step that needs its Trainer cannot be tried alone
                 return "premiums"
         return "premiums" if min(nudged) > least + 1e-6 * max(abs(least), 1) else "scores"
@@ -174,7 +175,8 @@ class PlainLearner(Learner):
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed the global generators that a module may draw from, and put them back afterwards."""
-    with isolate_rng(include_cuda=torch.cuda.is_initialized()):
+    on_cuda = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+    with isolate_rng(include_cuda=on_cuda):
         torch.manual_seed(seed)
         np.random.seed(seed)  # noqa: NPY002
         random.seed(seed)

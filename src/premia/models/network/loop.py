@@ -122,7 +122,10 @@ def _validates(module: Any) -> bool:
 
 
 def _available(accelerator: str) -> str:
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    present: dict[str, Any] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+    }
     wanted = present if accelerator == "gpu" else present.keys() & {accelerator}
     if wanted and not any(present[name]() for name in wanted):
         raise ValueError(

@@ -130,7 +130,8 @@ class NetworkModule(LightningModule):
                 for layer in self.dense_layers()
             ]
         strengths = [strength for _, strength in self._penalties]
-        total: Tensor = Penalty.apply(strengths, *(layer.weight for layer, _ in self._penalties))
+        weights = [layer.weight for layer, _ in self._penalties]
+        total: Tensor = Penalty.apply(strengths, *weights)  # type: ignore[no-untyped-call]
         return total
 
     def configure_optimizers(self) -> torch.optim.Optimizer:

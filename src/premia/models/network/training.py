@@ -58,7 +58,7 @@ def train(model: Trainable, window: Window) -> Fit:
     loss = _validation_loss(kind, samples)
 
     ensembles: list[Ensemble] = []
-    carried: Arrays = {}
+    carried: dict[str, Floats] = {}
     for number, stack in enumerate(stacks):
         scaling = samples.scaling(stack[0].screening[0])
         seeds, runs = tuple(rng.integers(2**31, size=model.runs).tolist()), []
