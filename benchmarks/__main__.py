@@ -31,10 +31,9 @@ SUITES = {
         "coco paper",
     ],
     "accuracy": [
+        "coverage run",
+        "coverage report",
         "vetting rates",
-        "linear_coverage",
-        "network_coverage",
-        "coco coverage",
         "inference size",
         "recommended",
     ],

@@ -11,6 +11,7 @@ in `benchmarks.held_out`, the daily panel and seeds from 1000 played no part in 
 import argparse
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ from premia.studies.planted import SHAPES, plant
 from premia.uncertainty.sieve import SieveErrors, errors_against
 
 MODELS = ("sieve", "ols", "lasso", "empirical_bayes", "coco", "lightgbm", "nn3")
-SLOW = ("lightgbm", "nn3")
+RIVALS = ("lasso", "lightgbm", "nn3")
 SIMULATED = ("Model 1", "Model 2", "Model 3", "Model 4", "market")
 FACTORS = SHARED_DATA / "french" / "F-F_Research_Data_Factors.csv"
 PANELS = {
@@ -96,21 +97,19 @@ def trials(name: str, shape: str, seed: int, models: list[str]) -> pd.DataFrame:
 
 def run(options: argparse.Namespace) -> None:
     """Seed by seed, so that the file is balanced wherever the run is stopped."""
-    cases = [
-        (name, shape) for name in options.markets if name in PANELS for shape in options.shapes
-    ]
+    cases = list(product([name for name in options.markets if name in PANELS], options.shapes))
     cases += [(name, "own") for name in options.markets if name in SIMULATED]
     options.file.parent.mkdir(parents=True, exist_ok=True)
     for seed in range(options.first_seed, options.first_seed + options.seeds):
-        models = [m for m in options.models if m not in SLOW or seed % options.slow_every == 0]
         for name, shape in cases:
             with pinned(1):
-                rows = trials(name, shape, seed, models)
+                rows = trials(name, shape, seed, options.models)
             rows.to_csv(options.file, mode="a", header=not options.file.exists(), index=False)
 
 
 def report(options: argparse.Namespace) -> None:
     rows = pd.read_csv(options.file).rename(columns=lambda c: float(c) if c[0] == "0" else c)
+    rows = rows.drop_duplicates(["market", "shape", "seed", "model", "subject"])
     cells = summary(rows, ["market", "model", "subject"])
 
     def share(cell: pd.Series, level: float = 0.95) -> str:
@@ -132,12 +131,13 @@ def report(options: argparse.Namespace) -> None:
     print_table("SIMULATED: coverage in percent, ± its Monte Carlo error", table)
 
     relative, table = rows[rows["subject"] == RELATIVE], []
-    for shape, some in relative.groupby(
-        relative["shape"].where(relative["shape"] != "own", relative["market"])
-    ):
+    premiums = relative["shape"].where(relative["shape"] != "own", relative["market"])
+    for shape, some in relative.groupby(premiums):
         squares = some.pivot(index=["market", "seed"], columns="model", values="squared_error")
         row = {"Premium": shape, "Sieve's error, %": f"{100 * squares['sieve'].mean() ** 0.5:.2f}"}
-        row |= {f"Over {m}'s": _ratio(squares, m) for m in ("lasso", *SLOW) if m in squares}
+        row |= {
+            f"Over {m}'s": _ratio(squares, m) for m in RIVALS if m in squares
+        }
         covered = some.groupby("model")[0.95].mean()
         table.append(row | {"Coverage, by model": f"{covered.min():.0%} to {covered.max():.0%}"})
     print_table("SIMULATED: errors across stocks, less each month's mean", table)
@@ -159,6 +159,5 @@ if __name__ == "__main__":
     parser.add_argument("--models", nargs="+", default=MODELS)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--slow-every", type=int, default=4, help=f"seeds, for {SLOW}")
     arguments = parser.parse_args()
     {"run": run, "report": report}[arguments.step](arguments)

@@ -10,6 +10,7 @@ from premia.models.linear import OLS, Lasso, Ridge
 from premia.residuals.iid import IID
 from premia.uncertainty.bootstrap import Bootstrap
 from premia.uncertainty.clustered import Clustered, sandwich
+from premia.uncertainty.overlap import Overlap
 from tests.panels import SHORT, SMALL, dense, small_panel, window
 
 
@@ -57,7 +58,7 @@ def test_the_bootstrap_is_close_to_the_jackknife():
 
 
 def test_the_uncertainty_method_never_changes_a_forecast():
-    methods = ("none", "clustered", "gibbs", {"name": "bootstrap", "draws": 3})
+    methods = ("none", "sieve", "clustered", "gibbs", {"name": "bootstrap", "draws": 3})
     runs = [run(SMALL, split=SHORT, uncertainty=method).forecasts for method in methods]
     for other in runs[1:]:
         assert_array_equal(other["forecast"], runs[0]["forecast"])
@@ -65,9 +66,9 @@ def test_the_uncertainty_method_never_changes_a_forecast():
 
 
 @pytest.mark.parametrize(("model", "residual"), [("ols", "iid"), ("lasso", "factor")])
-def test_default_intervals_hold_the_simulated_truth(model, residual):
+def test_clustered_intervals_hold_the_simulated_truth(model, residual):
     data = SMALL | {"nonlinear": 0, "months": 100, "macro": 0}
-    keys = {"model": model, "residual": residual, "strategy": "hl"}
+    keys = {"model": model, "residual": residual, "strategy": "hl", "uncertainty": "clustered"}
     split = SHORT | {"train": 84}
     rows = [run(data, split=split, seed=seed, **keys).forecasts for seed in range(40)]
     z = np.concatenate([(f["forecast"] - f["truth"]) / f["se"] for f in rows])

@@ -1,22 +1,13 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import statsmodels.api as sm
 import torch
 
-from premia.api import Fitted, LowRank
+from premia.api import Fitted
 from premia.data.allena_sim import AllenaSim
 from premia.models.network import NN2, NN3
 from premia.plugins.skip_net import SkipNet
 from premia.uncertainty.network_sandwich import network_errors
-from premia.uncertainty.network_sandwich.bias import (
-    MISSED,
-    nonlinear_variance,
-    residual_autocovariance,
-    squared_bias,
-    with_bias,
-)
 from premia.uncertainty.network_sandwich.errors import Linearised
 from premia.uncertainty.network_sandwich.sandwich import Sandwich
 from premia.uncertainty.network_sandwich.tangent import Tangent
@@ -54,7 +45,7 @@ def test_the_low_rank_errors_are_close_to_the_exact_sandwich():
     fit = NN2(ensemble=1, **QUICK).fit(data)
     linearised = Linearised(fit, data.train, np.random.default_rng(0))
     prior = linearised.sandwich.prior()
-    ours = linearised.error(month, linearised.root(prior, 1), prior)
+    ours = linearised.error(month, linearised.root(prior), prior)
 
     (train,), (test,) = exact_jacobian(fit, data.train), exact_jacobian(fit, month)
     residuals = data.train.target - fit.predict_rows(data.train)
@@ -100,44 +91,6 @@ def test_the_prior_variance_is_recovered():
     assert sandwich.prior() == pytest.approx(np.mean(slopes**2), rel=0.15)
 
 
-@pytest.mark.parametrize("reversal", [0, 0.1])
-def test_the_autocovariance_finds_a_known_error_despite_reversal(reversal):
-    panel = AllenaSim.numbered(1, assets=1000, characteristics=3, months=100).load(0)
-    noise = panel.target - panel.truth
-    panel = replace(panel, target=panel.target - reversal * np.roll(noise, 1000))
-    mean, se = residual_autocovariance(panel, panel.truth)
-    assert abs(mean) < 3 * se
-    assert se == pytest.approx(0.05**2 / np.sqrt(1000 * 6 * 95), rel=0.15)
-    error = np.tile(np.random.default_rng(0).normal(0, 0.01, 1000), 100)
-    assert residual_autocovariance(panel, panel.truth + error)[0] == pytest.approx(1e-4, rel=0.15)
-
-
-def test_validation_bounds_the_guess_of_the_bias_if_it_is_long_enough():
-    panel = AllenaSim.numbered(1, assets=1000, characteristics=3, months=100).load(0)
-    assert squared_bias(1.0, panel, panel.truth) < 1e-4
-    assert squared_bias(0.0, panel, 0 * panel.truth) > panel.truth.var()
-    assert squared_bias(1.0, panel.window(0, 2), panel.truth[:2000]) == MISSED
-
-
-def test_the_nonlinear_variance_leaves_out_what_is_linear_or_common():
-    panel = AllenaSim.numbered(1, assets=500, characteristics=3, months=40).load(0)
-    rows, linear = np.arange(panel.n_rows), panel.truth + panel.macro[panel.month_of_row, 0]
-    assert nonlinear_variance(panel, rows, linear) < 1e-10
-    # The square of a uniform variable on [-1, 1] has a variance of 4 / 45.
-    bent = linear + panel.x[:, 0] ** 2
-    assert nonlinear_variance(panel, rows, bent) == pytest.approx(4 / 45, rel=0.02)
-
-
-def test_the_bias_reaches_portfolios():
-    loadings = np.column_stack([np.ones(400), np.tile([0.1, -0.1], 200)])
-    error, spread = LowRank(loadings, np.zeros(400)), np.tile([1, -1], 200) / 200
-    higher = with_bias(error, 1.0)
-    assert higher.centred_variance().mean() == pytest.approx(1.01, rel=0.01)
-    assert higher.quad(spread) == pytest.approx(4 * (0.01 + 1 / 2), rel=0.01)
-    assert higher.quad(np.full(400, 1 / 400)) == pytest.approx(1, rel=0.01)
-    assert np.array_equal(with_bias(error, 0.0).variance(), error.variance())
-
-
 def test_a_collapsed_network_keeps_errors_like_those_of_the_mean():
     panel, network = small_panel(), NN3(ensemble=2, screening=1, epochs=6, l1=1000)
     data = window(panel, 30, 2)
@@ -145,18 +98,3 @@ def test_a_collapsed_network_keeps_errors_like_those_of_the_mean():
     of_mean = np.std([np.nanmean(month.target) for month in data.train.each_month()]) / 30**0.5
     ratios = errors.covariance(panel.month(40)).variance() ** 0.5 / of_mean
     assert ratios.min() > 0.8 and ratios.max() < 3
-
-
-@pytest.mark.parametrize("model", [1, 3])
-def test_intervals_cover_a_simulated_premium(model):
-    covered = []
-    for seed in range(8):
-        panel = AllenaSim.numbered(model, characteristics=10, months=92).load(seed)
-        data, network = window(panel, 40, 40), NN3(ensemble=2, screening=2)
-        fit = network.fit(data)
-        covariance = network_errors(Fitted(network, fit, data)).covariance
-        for month in panel.window(80, 92).each_month():
-            covered.append(
-                (fit.predict(month) - month.truth) ** 2 < 4 * covariance(month).variance()
-            )
-    assert 0.85 < np.mean(covered) < 0.995

@@ -23,9 +23,11 @@ class Own(Uncertainty):
     """The errors that a fit gives itself: see `Capability.ERRORS`."""
 
     def accepts(self, model: Model) -> bool:
+        """Any model that offers `Capability.ERRORS`."""
         return Capability.ERRORS in model.offers
 
     def estimate(self, fitted: Fitted) -> Errors:
+        """The fit's `error`."""
         assert isinstance(fitted.fit, HasErrors)
         return Errors(fitted.fit.error)
 
@@ -35,7 +37,9 @@ class NoErrors(Uncertainty):
     """Point forecasts alone."""
 
     def resolve(self, model: Model) -> None:
-        return None
+        """No method runs."""
+        return
 
     def estimate(self, fitted: Fitted) -> Errors:
+        """Refuses."""
         raise ConfigError("uncertainty=none gives no standard errors.")

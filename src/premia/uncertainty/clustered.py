@@ -16,6 +16,7 @@ from premia.core.model import (
 )
 from premia.core.moments import Moments, squared_error
 from premia.core.partialled import Partialled, inverse_root
+from premia.uncertainty.overlap import Overlap
 
 
 @register("clustered")
@@ -23,9 +24,11 @@ class Clustered(Uncertainty):
     """The jackknife for least squares; the sandwich with the penalty's prior for the rest."""
 
     def accepts(self, model: Model) -> bool:
+        """Regressions on monthly moments, and networks that give their Jacobian."""
         return bool({Capability.MOMENTS, Capability.JACOBIAN} & model.offers)
 
     def estimate(self, fitted: Fitted) -> Errors:
+        """The sampling error alone: nothing that the model's form leaves out is counted."""
         if Capability.JACOBIAN in fitted.model.offers:
             from premia.uncertainty.network_sandwich import network_errors
 
@@ -35,15 +38,16 @@ class Clustered(Uncertainty):
         months = int(np.count_nonzero(regression.moments.counts))
         if months < 2:
             raise FitError("Clustered errors need two or more training months: raise split.train.")
+        overlap = Overlap(fitted.window.horizon, months)
         if regression.l1 or regression.l2:
-            covariance = sandwich(regression)
+            covariance = sandwich(regression, overlap)
         else:
-            shifts = jackknife_shifts(regression.moments, regression.coefficients)
+            shifts = overlap.long_run(jackknife_shifts(regression.moments, regression.coefficients))
             covariance = (months - 1) / months * shifts.T @ shifts
-        return Errors(regression.forecast_error(covariance), dof=months - 1)
+        return Errors(regression.forecast_error(covariance), overlap.dof)
 
 
-def sandwich(regression: Regression) -> Floats:
+def sandwich(regression: Regression, overlap: Overlap) -> Floats:
     """V = H^-1 (sum_t s_t s_t' + s s' + sigma^2 D) H^-1, with H = Z'Z + D, D the prior precision.
 
     The last two terms are the shrinkage's bias: s = sum_t s_t is how hard the penalty pulls the
@@ -52,6 +56,7 @@ def sandwich(regression: Regression) -> Floats:
     """
     moments, beta, penalised = regression.moments, regression.coefficients, regression.penalised
     total, scores = moments.total(), moments.scores(beta)
+    pull, scores = scores.sum(axis=0), overlap.long_run(scores)
     noise = np.full(len(beta), squared_error(total, beta) / moments.counts.sum())
     problem = Partialled.of(total, penalised)
     own_scores = scores[:, penalised] - scores[:, ~penalised] @ problem.free_slopes[:, :-1]
@@ -63,7 +68,7 @@ def sandwich(regression: Regression) -> Floats:
     # A coefficient held at zero is as uncertain as its Laplace prior, of variance 2 / lambda1^2.
     precision = penalised * (lambda2 + (beta == 0) * lambda1**2 / (2 * noise))
     root = inverse_root(total[:-1, :-1] + np.diag(precision))
-    bread, pull = root @ root.T, scores.sum(axis=0)
+    bread = root @ root.T
     meat = scores.T @ scores + np.outer(pull, pull) + np.diag(noise * precision)
     covariance: Floats = bread @ meat @ bread
     return covariance

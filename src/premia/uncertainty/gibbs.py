@@ -22,11 +22,13 @@ class Gibbs(Uncertainty):
     """h = nu / (nu + sigma^2). Below 1, a prior shrinks the loadings of residual=factor."""
 
     def accepts(self, model: Model) -> bool:
+        """Any model that offers `Capability.PRIOR`, whose fits have a `regression`."""
         return Capability.PRIOR in model.offers
 
     def estimate(self, fitted: Fitted) -> Errors:
+        """The posterior's second moment about the point forecast."""
         assert isinstance(fitted.fit, HasRegression)
-        posterior = Posterior.of(fitted.fit.regression, self.loading_weight)
+        posterior = Posterior.of(fitted.fit.regression, self.loading_weight, fitted.window.horizon)
         if posterior.lambda1 == 0 or not posterior.problem.cross.size:
             return posterior.errors(*_closed_form(posterior), {})
         slopes, variances = self.sample(posterior, np.random.default_rng(fitted.window.seed))

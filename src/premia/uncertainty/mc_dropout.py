@@ -13,7 +13,10 @@ from premia.core.panel import Panel
 
 
 class HasDropout(Protocol):
-    def dropout_draws(self, month: Panel, draws: int, seed: int) -> Floats: ...
+    """The fit of a model that offers `Capability.DROPOUT`."""
+
+    def dropout_draws(self, month: Panel, draws: int, seed: int) -> Floats:
+        """Rows x draws of the month's forecasts, with one mask for each draw."""
 
 
 @register("mc_dropout")
@@ -27,14 +30,17 @@ class MCDropout(Uncertainty):
     """How many dropout masks are drawn."""
 
     def accepts(self, model: Model) -> bool:
+        """Any model that offers `Capability.DROPOUT`."""
         return Capability.DROPOUT in model.offers
 
     def resolve(self, model: Model) -> Uncertainty:
+        """Itself, if the model drops any units."""
         if 0 in model.grid().get("dropout", ()):
             raise ConfigError("uncertainty=mc_dropout needs every model.dropout to be above zero.")
         return self
 
     def estimate(self, fitted: Fitted) -> Errors:
+        """The second moment of the draws about the forecast."""
         network = cast(HasDropout, fitted.fit)
 
         def covariance(month: Panel) -> LowRank:

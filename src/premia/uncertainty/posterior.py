@@ -25,9 +25,11 @@ class Posterior:
     variance: float  # of the point estimate's residuals
     lambda1: float
     lambda2: float
+    horizon: int = 1
+    """Overlapping targets count each return this often, so the covariance is scaled up by it."""
 
     @classmethod
-    def of(cls, regression: Regression, loading_weight: float = 1.0) -> Self:
+    def of(cls, regression: Regression, loading_weight: float = 1.0, horizon: int = 1) -> Self:
         """`loading_weight` is Algorithm 1's h; below 1, eq. 30's prior shrinks the loadings."""
         total, rows = regression.moments.total(), regression.moments.counts.sum()
         variance = squared_error(total, regression.coefficients) / rows
@@ -35,10 +37,11 @@ class Posterior:
         total[np.ix_(loadings, loadings)] /= loading_weight
         problem = Partialled.of(total, regression.penalised)
         rows -= problem.free_root.shape[1]
-        return cls(regression, problem, rows, variance, *regression.prior(variance))
+        return cls(regression, problem, rows, variance, *regression.prior(variance), horizon)
 
     @property
     def ridged_gram(self) -> Floats:
+        """The penalised columns' Gram matrix plus the L2 prior's precision."""
         return self.problem.gram + self.lambda2 * np.eye(len(self.problem.gram))
 
     def errors(self, slopes: Floats, variance: float, summary: Summary) -> Errors:
@@ -47,4 +50,4 @@ class Posterior:
         moment = deviations.T @ deviations / len(slopes)
         free = np.ix_(~self.problem.penalised, ~self.problem.penalised)
         moment[free] += variance * self.problem.free_root @ self.problem.free_root.T
-        return Errors(self.regression.forecast_error(moment), summary=summary)
+        return Errors(self.regression.forecast_error(self.horizon * moment), summary=summary)

@@ -33,11 +33,13 @@ class PyMC(Uncertainty):
     """The acceptance rate to which the step size adapts."""
 
     def accepts(self, model: Model) -> bool:
+        """Any model that offers `Capability.PRIOR`, whose fits have a `regression`."""
         return Capability.PRIOR in model.offers
 
     def estimate(self, fitted: Fitted) -> Errors:
+        """The posterior's second moment about the point forecast."""
         assert isinstance(fitted.fit, HasRegression)
-        posterior = Posterior.of(fitted.fit.regression)
+        posterior = Posterior.of(fitted.fit.regression, horizon=fitted.window.horizon)
         arviz = import_arviz()
         with warnings.catch_warnings(action="ignore"):  # R-hat and divergences are reported below
             trace = self.sample(posterior, fitted.window.seed)

@@ -89,7 +89,7 @@ def posterior(history: Panel) -> SieveFit:
     selection = select(sample, history)
     likelihood = Likelihood.of(sample, selection, history)
     fitted = shrink(likelihood, selection)
-    root, rest = error_parts(fitted, likelihood.gram, selection.blocks)
+    root, rest = error_parts(fitted, likelihood.gram, selection)
     return SieveFit(
         selection.terms,
         selection.blocks,

@@ -81,7 +81,8 @@ def _scores(sample: Sample, selection: Selection, gram: Floats) -> Floats:
     those factors would be hedged away with them.
     """
     rows, linear = sample.counts.sum(), selection.linear
-    scores = sample.scores[:, selection.columns.clip(0)] / rows
+    scores = np.zeros_like(selection.series)
+    scores[:, ~selection.level] = sample.scores[:, selection.columns[~selection.level]] / rows
     slopes = sample.slopes[:, selection.linear_positions(sample)] * sample.counts[:, None] / rows
     _, first, same = np.unique(selection.columns, return_index=True, return_inverse=True)
     untimed = first[same]  # the term in the ranks alone, which comes before its timed forms

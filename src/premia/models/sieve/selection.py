@@ -17,7 +17,7 @@ from premia.models.sieve.terms import Block, Product, Terms, macro_shape
 
 _MOST_PARENTS = 10
 _MOST_TWISTED = 8  # parents of twisted pairs and triples, which are many
-_MOST_SQUARES = 100  # characteristics that get a quadratic term
+_MOST_CURVED = {2: 100, 3: 30}  # the characteristics that get a term of each degree
 _MOST_TIMED = 40  # terms in each block of products with macro series
 _ROWS_PER_PAIR = 250  # sampled rows for each pair of parents, which brings about eight terms
 _BENT_TIMING = ((2, 1), (3, 1), (1, 2), (1, 3), (3, 3))  # degrees of the rank and of the series
@@ -63,7 +63,8 @@ def select(sample: Sample, history: Panel) -> Selection:
     parents = min(int(0.5 + np.sqrt(0.25 + 2 * pairs)), _MOST_PARENTS)
     room = np.where(kinds.blocks < Block.TWISTED_PAIR, parents, min(parents, _MOST_TWISTED))
     taken = (place[kinds.variables].max(axis=1) < room) | (kinds.blocks == Block.LINEAR)
-    taken[width : 2 * width] |= place < min(parents**2, _MOST_SQUARES)
+    for degree, most in _MOST_CURVED.items():
+        taken[(degree - 1) * width : degree * width] |= place < min(parents**2, most)
 
     # Each entry: block, product, column of the scores, and series.
     ones, level = np.ones(len(sample.counts)), -1

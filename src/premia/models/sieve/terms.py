@@ -63,7 +63,7 @@ class Terms:
         series, first_industry = ranked.shape[1], ranked.shape[1] + macro.shape[1]
         columns = np.ascontiguousarray(ranked.T)
         table = np.empty((len(variables), len(ranked)), np.float32)
-        for degree in np.unique(degrees):
+        for degree in np.unique(degrees[degrees > 0]):
             own = (degrees == degree) & (variables < series)
             table[own] = legendre(columns[variables[own]], degree)
             timed = (degrees == degree) & (variables >= series) & (variables < first_industry)
@@ -71,6 +71,7 @@ class Terms:
                 table[timed] = macro_shape(macro.T[variables[timed] - series], degree)
         dummies = variables >= first_industry
         table[dummies] = industry == variables[dummies, None] - first_industry
+        table[degrees == 0] = 1
         values = table[slots[:, 0]]
         for slot in slots.T[1:]:
             present = np.flatnonzero(degrees[slot])

@@ -4,7 +4,7 @@ from premia.core.model import Errors, Fitted
 
 
 def network_errors(fitted: Fitted) -> Errors:
-    """The month-clustered sandwich of the linearised network, plus its estimated bias."""
+    """The month-clustered sandwich of the linearised network."""
     from premia.uncertainty.network_sandwich.errors import estimate
 
     return estimate(fitted)

@@ -1,5 +1,6 @@
-"""A network's error covariance: its sampling error, and its bias."""
+"""A network's sampling error. It leaves out whatever the network has failed to learn."""
 
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -10,16 +11,13 @@ from premia.core.errors import FitError
 from premia.core.lowrank import LowRank, square_root
 from premia.core.model import Errors, Fitted
 from premia.core.panel import Panel
-from premia.uncertainty.network_sandwich.bias import nonlinear_variance, squared_bias, with_bias
 from premia.uncertainty.network_sandwich.sandwich import Sandwich
 from premia.uncertainty.network_sandwich.tangent import HasJacobian, Tangent
+from premia.uncertainty.overlap import Overlap
 
 PIVOTS = 192
 RANK = 64  # of a month's covariance; the weaker directions join its diagonal
 MAX_ROWS = 50_000
-
-# Factor noise hides changes in the factors' premiums that are as large as their sampling error.
-COMMON_WEIGHT = 2.0  # calibrated on simulated markets (docs/networks.md)
 
 
 class Linearised:
@@ -36,7 +34,6 @@ class Linearised:
         features, _ = self.tangent(train, rows)
         self.centre = features.mean(0, np.float64).astype(np.float32)
         forecasts = network.predict_rows(train, rows)
-        self.nonlinear = nonlinear_variance(train, rows, forecasts)
         self.sandwich = Sandwich.of(
             self._with_constant(features),
             targets - targets.mean(),
@@ -45,13 +42,14 @@ class Linearised:
             scale=len(order) / len(rows),
         )
 
-    def root(self, prior: float, common_weight: float) -> Floats:
+    def root(self, prior: float) -> Floats:
         """A square root of the sandwich, whose first columns move the forecasts most."""
-        root = square_root(self.sandwich.covariance(prior, common_weight))
+        root = square_root(self.sandwich.covariance(prior))
         _, turn = np.linalg.eigh(root.T @ self.sandwich.gram @ root)
         return np.asarray(root @ turn[:, ::-1], np.float32)
 
     def error(self, month: Panel, root: Floats, prior: float) -> LowRank:
+        """The covariance of one month's forecasts, given `root` for that prior variance."""
         features, rest = self.tangent(month, np.arange(month.n_rows))
         loadings = self._with_constant(features) @ root
         squares = np.square(loadings, dtype=np.float64)
@@ -64,14 +62,11 @@ class Linearised:
 
 
 def estimate(fitted: Fitted) -> Errors:
+    """The sandwich of the linearised network."""
     network, window = cast(HasJacobian, fitted.fit), fitted.window
     linearised = Linearised(network, window.train, np.random.default_rng(window.seed))
     prior = linearised.sandwich.prior()
-    root = linearised.root(prior, COMMON_WEIGHT)
-    held_out = [fitted.fit.predict(month) for month in window.validation.each_month()]
-    bias = squared_bias(linearised.nonlinear, window.validation, np.concatenate(held_out))
-    return Errors(
-        lambda month: with_bias(linearised.error(month, root, prior), bias),
-        linearised.months - 1,
-        {"bias": bias**0.5},
-    )
+    # Overlapping targets count each return `horizon` times.
+    root = linearised.root(prior) * np.float32(window.horizon**0.5)
+    dof = Overlap(window.horizon, linearised.months).dof
+    return Errors(partial(linearised.error, root=root, prior=prior), dof)

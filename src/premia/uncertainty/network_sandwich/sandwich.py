@@ -60,10 +60,11 @@ class Sandwich:
         mass = np.exp(log_mass - log_mass.max()).cumsum()
         return float(priors[mass.searchsorted(mass[-1] / 2)])
 
-    def covariance(self, prior: float, common_weight: float = 1.0) -> Floats:
+    def covariance(self, prior: float) -> Floats:
+        """V, for a given prior variance."""
         precision = np.diag(np.r_[0, np.full(len(self.gram) - 1, self.noise / prior)])
         root = inverse_root(self.gram + precision)
-        bread, meat = root @ root.T, self.own + common_weight * self.common
+        bread, meat = root @ root.T, self.own + self.common
         covariance: Floats = bread @ (meat + self.noise * precision) @ bread
         return covariance
 
