@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from premia.core.arrays import Floats
+from premia.core.bets import covariances_with
 from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
 
@@ -21,7 +22,7 @@ def attribution(
     """
     held = np.column_stack(list(weights.values()))
     x = _exposures(month)
-    covariances = risk.loadings @ (risk.loadings.T @ held) + risk.diagonal[:, None] * held
+    covariances = covariances_with(held, risk)
     earned = np.zeros(month.n_rows) if returns is None else returns
     targets = np.column_stack([earned, covariances])
     slopes = np.linalg.pinv(x.T @ x, rcond=1e-10, hermitian=True) @ (x.T @ targets)

@@ -1,4 +1,4 @@
-"""The closed-form portfolio that strategies, risk models and their records share."""
+"""The portfolio algebra that strategies, risk models and their records share."""
 
 import numpy as np
 
@@ -12,3 +12,11 @@ def neutral_bet(mean: Floats, covariance: LowRank) -> Floats:
         return np.zeros(len(mean))  # exactly, since rounding would be scaled up into a position
     bet, safest = covariance.solve(mean), covariance.solve(np.ones(len(mean)))
     return bet - safest * float(bet.sum() / safest.sum())
+
+
+def covariances_with(weights: Floats, covariance: LowRank) -> Floats:
+    """Sigma w: each asset's covariance with a portfolio, or with each column of `weights`."""
+    return (
+        covariance.loadings @ (covariance.loadings.T @ weights)
+        + (covariance.diagonal * weights.T).T
+    )

@@ -10,7 +10,7 @@ alignment factor, with a measured variance.
 import numpy as np
 
 from premia.core.arrays import Floats
-from premia.core.bets import neutral_bet
+from premia.core.bets import covariances_with, neutral_bet
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
 
@@ -54,8 +54,7 @@ class _Bet:
         missed = self._variance - 1 - np.sqrt(2 / self._months)
         if missed <= 0:
             return risk
-        covariances = risk.loadings @ (unit @ risk.loadings) + risk.diagonal * unit
-        factor = (np.sqrt(missed) * covariances).astype(risk.loadings.dtype)
+        factor = (np.sqrt(missed) * covariances_with(unit, risk)).astype(risk.loadings.dtype)
         return risk + LowRank.from_loadings(factor[:, None])
 
     def settle(self, returns: Floats) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from premia.core.arrays import Floats
-from premia.core.bets import neutral_bet
+from premia.core.bets import covariances_with, neutral_bet
 from premia.core.component import Grid, register
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
@@ -17,6 +17,7 @@ from premia.strategies.program.terms import HoldingCost, Return, Term, TradingCo
 # A forecast with a lower annual Sharpe ratio is not levered up to the volatility target.
 _WEAKEST_SHARPE = 0.25
 _LEAST_MARKET_SHARPE = 0.1  # annual; a quarter of what stock markets have paid
+_PRICED_BETA = 0.5  # of the CAPM's slope: low betas have paid more than it says, in most markets
 # A spread stops small trades and leaves large ones whole, so it slows a portfolio less than
 # impact of the same cost; and some of what it is paid for would have been traded later anyway.
 _SPREAD_DRAG, _SPREAD_AVOIDED = 0.3, 0.5
@@ -97,7 +98,7 @@ class Robust(Mandate):
         if not self.adaptive:
             return month.forecast.mean.astype(np.float64)
         assert month.outlook is not None
-        return _market_premium(month.forecast) + month.outlook.premiums(months)
+        return _market_premiums(month.forecast) + month.outlook.premiums(months)
 
     def _aim(self, mean: Floats, penalised: LowRank, forecast: Forecast) -> tuple[Floats, float]:
         """The bets without costs or limits, and the risk aversion that gives them `volatility`."""
@@ -116,12 +117,16 @@ class Robust(Mandate):
         return float(1 + np.sqrt(1 + 8 * payback)) / 2
 
 
-def _market_premium(forecast: Forecast) -> float:
-    """The mean forecast, but never a bet against the market, as Campbell and Thompson advise.
+def _market_premiums(forecast: Forecast) -> Floats:
+    """The mean forecast, shared among the assets partly by their betas and partly alike.
 
-    Ten years of returns say little about a market's premium, and can give it the wrong sign.
+    It is never a bet against the market, as Campbell and Thompson advise: ten years of returns
+    say little about a market's premium, and can give it the wrong sign.
     """
     assert forecast.risk is not None
-    market = np.full(len(forecast.mean), 1 / len(forecast.mean))
-    least = _LEAST_MARKET_SHARPE * np.sqrt(forecast.risk.quad(market) / 12)
-    return float(max(forecast.mean.mean(), least))
+    covariances = covariances_with(
+        np.full(len(forecast.mean), 1 / len(forecast.mean)), forecast.risk
+    )
+    variance = float(covariances.mean())
+    premium = max(float(forecast.mean.mean()), _LEAST_MARKET_SHARPE * (variance / 12) ** 0.5)
+    return premium * (1 + _PRICED_BETA * (covariances / variance - 1))

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from premia.core.arrays import Floats
+from premia.core.bets import covariances_with
 from premia.core.errors import FitError
 from premia.core.lowrank import LowRank
 
@@ -55,11 +56,10 @@ class Form:
 
     def add_variance(self, covariance: LowRank, centre: Floats | None) -> None:
         """Subtract (w - centre)' covariance (w - centre) / 2 from the gain."""
-        loadings = covariance.loadings.astype(np.float64, copy=False)
-        self.loadings = np.hstack([self.loadings, loadings])
+        self.loadings = np.hstack([self.loadings, covariance.loadings], dtype=np.float64)
         self.diagonal = self.diagonal + covariance.diagonal
         if centre is not None:
-            self.mean = self.mean + loadings @ (centre @ loadings) + covariance.diagonal * centre
+            self.mean = self.mean + covariances_with(centre, covariance)
 
     def with_risk_priced(self, aversion: float) -> Self:
         """A copy in which that much more aversion to risk stands in for the limit on it."""
