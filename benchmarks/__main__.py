@@ -20,6 +20,7 @@ SUITES = {
         "posteriors",
         "coco speed",
         "optimisers",
+        "backtests",
         "inference speed",
         "sweeps strategies workers",
     ],
@@ -36,6 +37,8 @@ SUITES = {
         "vetting rates",
         "inference size",
         "recommended",
+        "funds risk",
+        "funds mandates",
     ],
     "survival": ["sweeps launchers cluster kills disk"],
 }

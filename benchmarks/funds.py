@@ -12,8 +12,7 @@ import pandas as pd
 
 from benchmarks.harness import print_table
 from benchmarks.markets import MARKETS, outcomes
-from premia.api import Experiment, Panel, Results, month_end
-from premia.data.signals import DERIVED
+from premia.api import Panel, Results, month_end
 
 SPARSE_SHARE = 0.2
 TRACKER = {"long_only": True, "benchmark": "equal_weight", "tracking_error": 0.03}
@@ -26,29 +25,24 @@ LIMITS = {
 }
 
 
-def with_predictors(experiment: Experiment, kind: str) -> Experiment:
+def with_predictors(panel: Panel, kind: str) -> Panel:
     """All of them; momentum alone; or three that only a fifth of the assets have."""
     if kind == "all":
-        return experiment
-    panel = experiment.panel()
+        return panel
     names = ("mom12m",) if kind == "one" else ("mom1m", "mom12m", "chmom")
     x = panel.x[:, [panel.names.index(name) for name in names]]
     if kind == "sparse":
         covered = np.random.default_rng(0).random((len(panel.asset_names), 3)) < SPARSE_SHARE
-        x, names = np.where(covered[panel.asset], x, np.nan), ("a", "b", "c")
-    columns = {name: values for name, values in panel.columns.items() if name not in DERIVED}
-    raw = replace(panel, x=x, names=names, target=panel.realized, columns=columns)
-    features = experiment.features.model_copy(update={"price_signals": False})
-    return replace(experiment, data=raw, features=features, universe=type(experiment.universe)())
+        x, names = x * covered[panel.asset], ("a", "b", "c")  # a missing rank is filled with zero
+    return replace(panel, x=np.ascontiguousarray(x), names=names)
 
 
 def risk(name: str, overrides: list[str]) -> list[dict]:
-    rows = []
+    chosen = [*overrides, "strategy=[robust,cmve,hl]"]
+    experiment, rows = MARKETS[name].experiment(*chosen, neutral={"net": 0}), []
+    panel = experiment.panel()
     for kind in ("all", "one", "sparse"):
-        experiment = MARKETS[name].experiment(
-            *overrides, "strategy=[robust,cmve,hl]", neutral={"net": 0}
-        )
-        months = outcomes(with_predictors(experiment, kind).run()).query("volatility > 0")
+        months = outcomes(experiment.backtest(with_predictors(panel, kind))).query("volatility > 0")
         rows.append({"market": name, "predictors": kind})
         for portfolio in ("robust", "neutral", "cmve", "hl_ew"):
             own = months[months["portfolio"] == portfolio]
@@ -105,7 +99,8 @@ def mandates(name: str, overrides: list[str]) -> list[dict]:
     funds = {"tracker": TRACKER, "limited": limits | {"net": 0, "neutral": "beta"}}
     funds["by_cvxpy"] = funds["limited"] | {"solver": "cvxpy"}
     experiment = market.experiment(*overrides, "strategy=[robust]", **funds)
-    results, panel = experiment.run(), experiment.panel()
+    panel = experiment.panel()
+    results = experiment.backtest(panel)
     months = outcomes(results).set_index("portfolio")
     tracker, limited = months.loc["tracker"], months.loc["limited"]
     figures = recomputed(panel, results, "limited")

@@ -20,7 +20,7 @@ class Market:
     def experiment(self, *overrides: str, development: bool = False, **strategies) -> Experiment:
         """The recipe. `strategies` adds portfolios: its `robust`, with those settings changed."""
         end = [f"data.end={self.development_end}"] * development
-        config = compose(["experiment=recommended", *self.overrides, *overrides, *end])
+        config = compose(["experiment=recommended", "workers=1", *self.overrides, *overrides, *end])
         recipe = config["strategy"]["robust"]
         config["strategy"] |= {name: recipe | changes for name, changes in strategies.items()}
         return Experiment.from_config(config)

@@ -95,9 +95,7 @@ def test_strategies_are_chosen_singly_or_as_a_list(overrides, strategies):
 
 
 def test_an_experiments_settings_hold_for_a_strategy_that_stays():
-    assert (
-        compose(["experiment=recommended", "strategy=robust"])["strategy"]["robust"]["net"] is None
-    )
+    assert compose(["experiment=recommended", "strategy=robust"])["strategy"]["robust"]["adaptive"]
 
 
 def test_a_target_replaces_an_option_and_its_defaults(project):

@@ -12,7 +12,7 @@ PARTS = ("fast", "slow", "nonlinear")
 """A forecast's parts: linear and gone by next month, linear and lasting, and the rest."""
 
 # A priori each part comes true in full, give or take an error of its own and one that all share.
-_PRIOR_PRECISION = np.linalg.inv(0.4**2 * np.eye(len(PARTS)) + 0.3**2)
+_PRIOR_PRECISION = np.linalg.inv(0.4**2 * np.eye(len(PARTS)) + 0.7**2)
 _MOST_CONFIRMED = 2.0
 _SLOPE_MEMORY = 0.5 ** (1 / 120)  # premiums drift: a half-life of ten years
 _FADING_MEMORY = 0.5 ** (1 / 36)

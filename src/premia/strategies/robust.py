@@ -98,7 +98,9 @@ class Robust(Mandate):
         if not self.adaptive:
             return month.forecast.mean.astype(np.float64)
         assert month.outlook is not None
-        return _market_premiums(month.forecast) + month.outlook.premiums(months)
+        premiums = month.outlook.premiums(months)
+        # A fund whose net position is fixed must not buy the market through high betas instead.
+        return premiums + _market_premiums(month.forecast) if self.fixed_net is None else premiums
 
     def _aim(self, mean: Floats, penalised: LowRank, forecast: Forecast) -> tuple[Floats, float]:
         """The bets without costs or limits, and the risk aversion that gives them `volatility`."""
