@@ -46,7 +46,8 @@ def test_other_costs_and_strategies_refit_nothing(premia, contents, project):
     premia("hydra.run.dir=second", "strategy=hl", "trading.cost=0.01")
     premia("hydra.run.dir=cached")
     first, second = open_run("first").info.cache, open_run("second").info.cache
-    assert second == {"hits": first["misses"], "misses": 0}
+    assert (first["hits"], second["misses"]) == (0, 0)
+    assert second["hits"] > 0
     assert contents(project / "cached") == contents(project / "first")
 
 
@@ -120,10 +121,18 @@ def test_a_stored_run_is_repeated_and_what_changed_is_named(premia, plugin, proj
     again = premia("--repeat", "first", "cache.enabled=false", "hydra.run.dir=again", base=())
     assert "are identical" in again.out
     assert "seed=4" in open_run("again").overrides
+    premia("--repeat", "first", "model=ridge", "hydra.run.dir=other", base=())
+    other = open_run("other").info
+    assert (other.choices["model"], other.seed, other.config["split"]["train"]) == ("ridge", 4, 24)
     plugin.write_text(plugin.read_text().replace("1 * self.slope", "2 * self.slope"))
     edited = premia("--repeat", "first", base=(), prefix=())
     assert "Changed since the stored run: premia.plugins.mine" in edited.err
     assert "differ in forecasts.parquet" in edited.out
+
+
+def test_a_fault_in_the_data_is_the_only_message(premia):
+    lines = premia("split.train=500").err.splitlines()
+    assert [line[:6] for line in lines if "rror" in line] == ["Error:"]
 
 
 def test_questions_are_answered_from_the_classes(premia):
@@ -148,6 +157,8 @@ def test_coco_brings_its_split_unless_the_user_chooses():
         ("strategy.robust.net=1", "not among the run's strategies"),
         ("strategy=[robust,long_only]", "same portfolio"),
         ("study.draws=5", "study must be"),
+        ("strategy=[]", "without a strategy"),
+        ("~model", "without a model"),
         ("model=null", "must be a string or a list"),
         ("model._target_=no.such", "cannot be imported"),
         ("--repeat=nowhere", "run.json is missing"),

@@ -90,9 +90,17 @@ def test_a_swept_groups_own_keys_can_be_set(premia):
     assert [run.info.config["model"]["ensemble"] for run in find_runs(["sweep"])] == [0, 0]
 
 
-def test_a_key_that_one_job_lacks_stops_the_sweep_before_it_starts(premia, project):
-    ended = premia("-m", "model=lasso,ols", "model.l1=0.1")
-    assert "no setting model.l1" in ended.err
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["model=lasso,ols", "model.l1=0.1"], "no setting model.l1"),
+        (["seed=range(1000000000)"], "at most 10,000 jobs"),
+        (["model.l1=interval(0,1)"], "needs hydra/sweeper=optuna"),
+        (["experiment=allena", "model=nn3"], "+experiment/allena_model=lewellen,lasso,nn3"),
+    ],
+)
+def test_a_sweep_that_cannot_work_stops_before_it_starts(premia, project, overrides, message):
+    assert message in premia("-m", *overrides, base=()).err
     assert not list(project.iterdir())
 
 

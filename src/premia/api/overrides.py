@@ -1,5 +1,6 @@
 """The command line's overrides, as Hydra's grammar reads them."""
 
+import itertools
 from collections.abc import Sequence
 
 from hydra.core.config_loader import ConfigLoader
@@ -9,6 +10,7 @@ from hydra.errors import OverrideParseException
 
 from premia.core.errors import ConfigError
 
+MOST_JOBS = 10_000  # in one sweep: Hydra composes them all before it starts the first
 QUOTING = (
     "A value with spaces, accents, commas, parentheses, = or ~ needs inner quotes, as in "
     "\"data.path='~/données (1).csv'\"."
@@ -20,16 +22,18 @@ def parse(overrides: Sequence[str], loader: ConfigLoader | None = None) -> list[
     try:
         return OverridesParser.create(loader).parse_overrides(list(overrides))
     except OverrideParseException as error:
-        raise ConfigError(f"Cannot read the override {error.override}\n{QUOTING}") from error
+        advice = QUOTING if "=" in error.override else "Write it as key=value. See premia --help."
+        raise ConfigError(f"Cannot read the override {error.override}\n{advice}") from error
 
 
-def choices(override: Override) -> list[str]:
-    """The overrides that a sweep's jobs get in the place of this one. An interval lists none."""
+def choices(override: Override, most: int = MOST_JOBS + 1) -> list[str]:
+    """The first overrides that jobs get in the place of this one; none for an interval."""
     if not override.is_sweep_override():
         return [str(override.input_line)]
     if override.is_interval_sweep():
         return []
-    return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
+    values = itertools.islice(override.sweep_string_iterator(), most)
+    return [f"{override.get_key_element()}={value}" for value in values]
 
 
 def refuse_sweeps(overrides: Sequence[str]) -> None:

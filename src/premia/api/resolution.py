@@ -43,6 +43,7 @@ def settled(merged: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
         )
     for override in parsed:
         _refuse_merged_options(override)
+        _refuse_no_option(override)
     config = dict(merged)
     if isinstance(config.get("strategy"), dict):
         config["strategy"] = {
@@ -67,8 +68,17 @@ def _refuse_merged_options(override: Override) -> None:
         raise ConfigError(f"A run has one {group}, not [{listed}].\n{advice}")
 
 
+def _refuse_no_option(override: Override) -> None:
+    """In Python an absent group takes its default, which is not what `strategy=[]` asks for."""
+    group = override.key_or_group
+    needed = group in REGISTRY.keys() - {"study", "tracker"}
+    if needed and (override.is_delete() or override.value() == []):
+        raise ConfigError(f"{override.input_line} leaves the run without a {group}. Choose one.")
+
+
 def _chosen_strategies(merged: dict[str, Any], parsed: list[Override]) -> dict[str, Any]:
     """The portfolios that `strategy=` lists, and any that other overrides spell out."""
+    merged = {name: node for name, node in merged.items() if node is not None}
     keys = [override.key_or_group.split(".") for override in parsed]
     touched = {key[1] for key in keys if key[0] == "strategy" and len(key) > 1}
     lists = [o.value() for o in parsed if o.key_or_group == "strategy" and not o.is_delete()]

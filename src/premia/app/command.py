@@ -5,6 +5,7 @@ does the launching.
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -32,6 +33,7 @@ from premia.store import open_run
 
 # A job writes .hydra/ itself, with its results.
 NO_HYDRA_FILES = "hydra.output_subdir=null"
+FULL_ERROR = "HYDRA_FULL_ERROR"
 QUESTIONS = ("cfg", "info", "hydra_help", "shell_completion")  # that Hydra answers
 
 
@@ -41,7 +43,7 @@ def run() -> None:
     folders = [path for path in (arguments.config_path, arguments.config_dir) if path]
     with friendly_errors(), searching(folders):
         earlier = repeat.StoredRun(open_run(arguments.repeat)) if arguments.repeat else None
-        name = earlier.primary_config() if earlier else arguments.config_name
+        name = earlier.primary_config(arguments.overrides) if earlier else arguments.config_name
         if arguments.help:
             with composer(name) as session:
                 print(help_page(session, sweep.first_job(session, arguments.overrides)))
@@ -72,13 +74,15 @@ def _run_alone(name: str, config: DictConfig, earlier: repeat.StoredRun | None) 
         folder = Path(config.hydra.run.dir).expanduser()
     own, hydras = typed_overrides(config.hydra.overrides)
     resolved, cwd = resolve(config, own), Path.cwd()
-    plan = Plan.of(resolved)
+    plan, full_error = Plan.of(resolved), os.environ.get(FULL_ERROR, "")
     if earlier:
         earlier.before(plan)
 
     def task(_: DictConfig) -> None:
         order = replace(Order.current(cwd), config=resolved)
-        execute(earlier.labelled(order) if earlier else order)
+        # Caught here, before Hydra can add a line of its own to the message.
+        with env_override({FULL_ERROR: full_error}), friendly_errors():
+            execute(earlier.labelled(order) if earlier else order)
 
     where = text_override("hydra.run.dir", str(folder))
     _hydra_main(name, task, [*own, *hydras, where, NO_HYDRA_FILES])
@@ -91,7 +95,7 @@ def _hydra_main(name: str, task: Callable[[DictConfig], Any], arguments: Sequenc
     app = hydra.main(f"pkg://{CONFIG_MODULE}", name, VERSION_BASE)(task)
     typed, sys.argv = sys.argv, ["premia", *arguments]
     try:
-        with env_override({"HYDRA_FULL_ERROR": "1"}), explained((HydraException,)):
+        with env_override({FULL_ERROR: "1"}), explained((HydraException,)):
             app()
     finally:
         sys.argv = typed

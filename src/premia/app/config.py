@@ -1,6 +1,7 @@
 """A job's config as validated parts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +10,9 @@ from pydantic import PositiveFloat
 
 from premia.api import Experiment, build, composition
 from premia.api.catalog import default
+from premia.backtest.cache import DiskCache, WriteBehind
 from premia.core.component import Settings
+from premia.core.services import Cache
 from premia.core.tracker import Tracker
 from premia.core.validation import validated
 from premia.store import provenance
@@ -24,6 +27,15 @@ class CacheSettings(Settings):
     enabled: bool
     dir: Path
     max_gb: PositiveFloat
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[Cache | None, dict[str, int]]]:
+        """The cache, if it is enabled, and its hits and misses, which are filled in at the end."""
+        disk = DiskCache(self.dir.expanduser().resolve(), self.max_gb * 1e9)
+        counts: dict[str, int] = {}
+        with closing(WriteBehind(disk)) as cache:
+            yield cache if self.enabled else None, counts
+        counts.update(hits=disk.hits, misses=disk.misses)
 
 
 @dataclass(frozen=True)
@@ -49,9 +61,9 @@ class Plan:
 
     def provenance(self) -> dict[str, dict[str, str]]:
         """The checksums of the `inputs` and of the `plugins` on which the results depend."""
-        if self.study is None:
-            return self.experiment.provenance()
-        return {"inputs": provenance.inputs(self.study), "plugins": provenance.plugins(self.study)}
+        simulation = self.study is not None and not self.study.uses_experiment
+        parts = [self.study] if simulation else [self.study, *vars(self.experiment).values()]
+        return {"inputs": provenance.inputs(parts), "plugins": provenance.plugins(parts)}
 
 
 def compose(overrides: Sequence[str]) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """One job: validate, run and write the folder, while the tracker listens."""
 
 import math
-import time
 from collections.abc import Sequence
-from contextlib import chdir, closing
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,17 +13,15 @@ from premia.app import terminal
 from premia.app.config import Plan
 from premia.app.order import Order
 from premia.app.trackers import tracking
-from premia.backtest.cache import DiskCache, WriteBehind
+from premia.backtest.loop import Stopwatch
 from premia.backtest.threads import pinned
 from premia.core.labels import is_plumbing
 from premia.core.services import Progress
 from premia.core.tracker import Job
-from premia.evaluation.metrics import headline
 from premia.report.page import Section, public, render_page, write_page
 from premia.report.run import public_report
 from premia.store.run_files import RESULTS, TRACKER, RunInfo, described, write_record
 from premia.store.writer import Writer, claim
-from premia.studies.base import Study
 
 
 def execute(order: Order) -> float:
@@ -43,10 +40,8 @@ def execute(order: Order) -> float:
         ):
             _write_config(writer.stage / ".hydra", order)
             with pinned(plan.experiment.threads), terminal.progress(order.parallel) as bar:
-                if plan.study:
-                    job, sections = _study(plan.study, job, writer, bar)
-                else:
-                    job, sections = _backtest(plan, job, writer, bar)
+                work = _study if plan.study else _backtest
+                job, sections = work(plan, job, writer, bar)
             try:
                 if order.sweep is None:
                     terminal.show_results(job, sections)
@@ -61,38 +56,36 @@ def run_info(order: Order, **known: Any) -> RunInfo:
 
 
 def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
-    settings = plan.cache
-    cache = DiskCache(settings.dir.expanduser().resolve(), settings.max_gb * 1e9)
-    with closing(WriteBehind(cache)) as behind:
-        results = plan.experiment.run(behind if settings.enabled else None, bar, every_month=False)
+    with plan.cache.opened() as (cache, counts):
+        results = plan.experiment.run(cache, bar, every_month=False)
     # The report lists these, and must not depend on how the job was launched.
     overrides = {text for text in job.overrides if not is_plumbing(text.lstrip("+~").split("=")[0])}
     results = replace(results, overrides=tuple(sorted(overrides)))
-    start = time.perf_counter()
-    write_record(writer.stage, results, results.metrics)
-    written = time.perf_counter()
+    clock = Stopwatch()
+    with clock.stage("write"):
+        write_record(writer.stage, results, results.metrics)
     bar("Writing the report", 0, 1)
-    sections = writer.add_report(results)
+    with clock.stage("report"):
+        sections = writer.add_report(results)
     bar("Writing the report", 1, 1)
-    timings = {"write": written - start, "report": time.perf_counter() - written}
+    timings = {**results.timings, **clock.seconds}
     writer.finish(
-        **described(results),
-        fingerprint=results.fingerprint,
-        timings={**results.timings, **timings},
-        cache={"hits": cache.hits, "misses": cache.misses},
+        **described(results), fingerprint=results.fingerprint, timings=timings, cache=counts
     )
-    tables = {"headline": headline(results).frame}
-    job = replace(job, record=results, metrics=dict(results.metrics), tables=tables)
+    job = replace(job, record=results, metrics=dict(results.metrics))
     return _with_report(job, sections, public_report(results, job.folder, sections)), sections
 
 
-def _study(study: Study, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
-    start, seed = time.perf_counter(), job.config["seed"]
-    sections = study.run(seed, bar)
-    write_page(writer.stage, study.name, sections, simulated=True)
-    timings = {"study": time.perf_counter() - start}
-    writer.finish(simulated=True, choices={"study": study.name}, timings=timings)
-    page = render_page(job.folder, study.name, public(sections), simulated=True)
+def _study(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
+    assert plan.study is not None
+    clock, name = Stopwatch(), plan.study.name
+    with clock.stage("study"), plan.cache.opened() as (cache, counts):
+        sections = plan.study.sections(plan.experiment, cache, bar)
+        write_page(writer.stage, name, sections, simulated=True)
+    writer.finish(
+        simulated=True, choices={"study": name}, timings=dict(clock.seconds), cache=counts
+    )
+    page = render_page(job.folder, name, public(sections), simulated=True)
     return _with_report(job, sections, page), sections
 
 
@@ -101,7 +94,7 @@ def _with_report(job: Job, sections: Sequence[Section], page: str) -> Job:
     names = [figure.name for section in sections for figure in section.figures]
     return replace(
         job,
-        tables=job.tables | {t.name: t.frame for section in sections for t in section.tables},
+        tables={table.name: table.frame for section in sections for table in section.tables},
         figures={name: (job.folder / f"figures/{name}.svg").read_text("utf-8") for name in names},
         page=page,
     )

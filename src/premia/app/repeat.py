@@ -1,14 +1,18 @@
 """`premia --repeat FOLDER`: a stored run's config again, and what has changed since."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hydra.core.config_store import ConfigStore
 
-from premia.api.catalog import default
+from premia.api.catalog import build, default
+from premia.api.nodes import plain
+from premia.api.overrides import parse
 from premia.app.config import Plan
 from premia.app.order import Order
+from premia.core.component import REGISTRY
 from premia.core.errors import ConfigError
 from premia.store import Run, provenance
 from premia.store.run_files import RESULTS
@@ -24,12 +28,22 @@ class StoredRun:
 
     stored: Run
 
-    def primary_config(self) -> str:
-        """Hand the run's resolved config to Hydra, and return its name there."""
+    def primary_config(self, overrides: Sequence[str]) -> str:
+        """Hand the stored config to Hydra, less the groups chosen anew, and return its name."""
         if not (config := self.stored.info.config):
             raise ConfigError(f"The run in {self.stored.path} holds no config to repeat.")
+        chosen = {override.key_or_group for override in parse(overrides)}
+        if spent := sorted(chosen & {"experiment", "trainer"}):
+            raise ConfigError(f"A stored config has taken in its {spent[0]}. Change single keys.")
+        kept = {key: node for key, node in config.items() if key not in chosen & REGISTRY.keys()}
+        # The model comes last, since it may bring a split and strategies.
+        groups = [{group: None} for group in sorted(REGISTRY, key="model".__eq__)]
         hydra = [{f"override {group}": default(f"override {group}")} for group in HYDRA_GROUPS]
-        ConfigStore.instance().store("stored_run", {"defaults": ["_self_", *hydra], **config})
+        # An older run, or one saved from Python, lacks some of the command's keys.
+        usual = {key: default(key) for key in ("cache", "threads", "workers", "seed")}
+        usual["trainer"] = plain(build("trainer"))
+        node = {"defaults": ["_self_", *groups, *hydra], **usual, **kept}
+        ConfigStore.instance().store("stored_run", node)
         return "stored_run"
 
     def before(self, plan: Plan) -> None:

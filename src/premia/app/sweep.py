@@ -1,5 +1,6 @@
 """A sweep: checked before it starts, with jobs that cannot harm each other, and its outcomes."""
 
+import math
 import os
 import sys
 import uuid
@@ -11,7 +12,7 @@ from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig
 
 from premia.api.composition import Composer, explained
-from premia.api.overrides import choices, parse, text_override
+from premia.api.overrides import MOST_JOBS, choices, parse, text_override
 from premia.api.resolution import resolve
 from premia.app import launchers, terminal
 from premia.app.config import Plan
@@ -35,6 +36,9 @@ def checked(session: Composer, config: DictConfig, overrides: Sequence[str]) -> 
     """The overrides to launch with. A key that one of the jobs lacks stops the sweep here."""
     admitted = session.admitted(overrides)
     parsed = parse(_with_sweepers(config, admitted), session.loader)
+    if config.hydra.sweeper._target_.endswith("BasicSweeper"):
+        _refuse_endless_grid(parsed)
+    _refuse_overruled_axes(session, config, overrides)
     swept = [o for o in parsed if o.is_sweep_override() and session.is_group(o)]
     for override in swept:
         if override.key_or_group == "experiment":
@@ -95,7 +99,7 @@ def _with_sweepers(config: DictConfig, overrides: Sequence[str]) -> list[str]:
 
 
 def _first_choices(overrides: Sequence[Override]) -> list[str]:
-    return [choice for override in overrides for choice in choices(override)[:1]]
+    return [choice for override in overrides for choice in choices(override, most=1)]
 
 
 def _refuse_unknown_settings(config: DictConfig, overrides: Sequence[str]) -> None:
@@ -105,6 +109,33 @@ def _refuse_unknown_settings(config: DictConfig, overrides: Sequence[str]) -> No
         raise
     except ConfigError:
         pass  # any other fault costs only its own job
+
+
+def _refuse_endless_grid(overrides: Sequence[Override]) -> None:
+    for override in overrides:
+        if override.is_interval_sweep():
+            raise ConfigError(f"{override.input_line} needs hydra/sweeper=optuna.")
+        if not choices(override, most=1):
+            raise ConfigError(f"{override.input_line} gives no value.")
+    if math.prod(len(choices(override)) for override in overrides) > MOST_JOBS:
+        raise ConfigError(f"A sweep can have at most {MOST_JOBS:,} jobs. Split it into several.")
+
+
+def _refuse_overruled_axes(session: Composer, config: DictConfig, overrides: Sequence[str]) -> None:
+    """An experiment may sweep a group by way of another, as `allena_model` sweeps `model`.
+
+    Choosing `model` would then repeat one job under several labels.
+    """
+    given = [o.key_or_group for o in parse(overrides) if session.is_group(o)]
+    axes = parse(_with_sweepers(config, overrides), session.loader)[: -len(overrides) or None]
+    for axis in (o for o in axes if o.is_sweep_override() and "/" in o.key_or_group):
+        picked = [session.compose([choice]).hydra.runtime.choices for choice in choices(axis)]
+        for group in given:
+            if len({str(options.get(group)) for options in picked}) == len(picked) > 1:
+                raise ConfigError(
+                    f"This experiment chooses each job's {group} by {axis.input_line}. "
+                    f"Give that key the values that you want, in the place of {group}=..."
+                )
 
 
 def _refuse_nested_sweeps(session: Composer, experiments: Override) -> None:
