@@ -1,28 +1,54 @@
-"""`premia --help` and a config error, against `import torch`."""
+"""Short commands from launch to exit, beside another installation of premia if one is given.
 
+    python -m benchmarks.startup [OTHER/.venv/bin/premia]
+
+Each side runs in an empty folder, so with an empty cache, after one run that is not timed.
+"""
+
+import json
+import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
-from benchmarks.harness import print_table, process_cost
+from benchmarks.harness import print_table, timed
 
-PREMIA = (sys.executable, "-m", "premia.app")
-COMMANDS = {
-    "import torch": ((sys.executable, "-c", "import torch"), 0),
-    "premia --help": ((*PREMIA, "--help"), 0),
-    "premia modle=ols": ((*PREMIA, "modle=ols"), 1),
-    "premia model=nn3 uncertainty=gibbs": ((*PREMIA, "model=nn3", "uncertainty=gibbs"), 1),
-}
+REPEATS = 3
+COMMANDS = {"": 0, "uncertainty=clustered": 0, "--help": 0, "modle=ols": 1}  # with exit statuses
+
+
+def run(program: str, arguments: str, status: int = 0) -> tuple[float, dict[str, float]]:
+    """Wall seconds, and the stages in the run's run.json."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        line = [program, *arguments.split()]
+        done, seconds = timed(lambda: subprocess.run(line, cwd=folder, capture_output=True))
+        assert done.returncode == status, done.stderr
+        stored = [json.loads(file.read_bytes()) for file in Path(folder).rglob("run.json")]
+    return seconds, stored[0]["timings"] if stored else {}
 
 
 def main() -> None:
-    seconds = {
-        name: min(process_cost(*command, status=status).seconds for _ in range(5))
-        for name, (command, status) in COMMANDS.items()
-    }
-    rows = [
-        {"command": name, "seconds": time, "share of torch": time / seconds["import torch"]}
-        for name, time in seconds.items()
-    ]
-    print_table("Start-up (best of five)", rows)
+    programs = {"this": str(Path(sys.executable).with_name("premia"))}
+    programs |= {"other": str(Path(path).absolute()) for path in sys.argv[1:2]}
+    for program in programs.values():
+        run(program, "")
+    rows, stages = [], []
+    for arguments, status in COMMANDS.items():
+        row: dict[str, str | float] = {"command": f"premia {arguments}"}
+        for side, program in programs.items():
+            runs = sorted((run(program, arguments, status) for _ in range(REPEATS)), key=_seconds)
+            seconds, timings = runs[REPEATS // 2]
+            row[f"{side}, s"] = seconds
+            if timings:
+                rest = seconds - sum(timings.values())
+                stages.append({"run": f"{side} {arguments}", **timings, "start and exit": rest})
+        rows.append(row)
+    print_table(f"From launch to exit (median of {REPEATS})", rows)
+    print_table("Seconds by stage", stages)
+
+
+def _seconds(run: tuple[float, dict[str, float]]) -> float:
+    return run[0]
 
 
 if __name__ == "__main__":

@@ -65,16 +65,14 @@ def strategies() -> None:
 
 
 def workers() -> None:
-    """Short jobs, where each worker's imports show, and longer ones."""
-    rows = []
-    for model in ("lasso", "coco"):
-        sweep = ("-m", f"model={model}", "seed=range(8)", "cache.enabled=false", "tracker=none")
-        joblib = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
-        one = premia(*sweep, "hydra.sweep.dir=serial")
-        two = premia(*sweep, *joblib, "hydra.sweep.dir=two")
-        assert results("serial") == results("two")
-        rows.append({"model": model, "basic, s": one, "two workers, s": two, "speed-up": one / two})
-    print_table("Eight single-threaded jobs (default data)", rows)
+    """Short jobs, where each process's imports show. Both sides give a job one core."""
+    jobs = ("seed=range(8)", "uncertainty=clustered", "workers=1")
+    sweep = ("-m", *jobs, "cache.enabled=false", "tracker=none")
+    one = premia(*sweep, "hydra.sweep.dir=serial")
+    two = premia(*sweep, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=two")
+    assert results("serial") == results("two")
+    row = {"one worker, s": one, "two workers, s": two, "speed-up": one / two}
+    print_table("Eight lasso jobs with clustered errors (default data)", [row])
 
 
 def launchers() -> None:

@@ -63,7 +63,8 @@ class StoredRun:
 
     def labelled(self, order: Order) -> Order:
         """The job, with the stored run's overrides before its own: they label it in comparisons."""
-        return replace(order, overrides=[*self.stored.overrides, *order.overrides])
+        by_key = {text.split("=")[0]: text for text in [*self.stored.overrides, *order.overrides]}
+        return replace(order, overrides=list(by_key.values()))
 
     def after(self, repeated: Run) -> None:
         """Say whether the results are the stored run's, byte for byte."""
