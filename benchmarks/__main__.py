@@ -22,25 +22,27 @@ SUITES = {
         "optimisers",
         "backtests",
         "inference speed",
+        "engine reuse cores",
         "sweeps strategies workers",
     ],
     "paper": [
         "vetting cost",
         "reading --sizes paper",
         "pipeline lasso --sizes paper",
-        "pipeline nn3 --sizes paper",
+        "engine paper",
         "coco paper",
     ],
     "accuracy": [
         "coverage run",
         "coverage report",
         "vetting rates",
+        "signal_size",
         "inference size",
         "recommended",
         "funds risk",
         "funds mandates",
     ],
-    "survival": ["sweeps launchers cluster kills disk"],
+    "survival": ["sweeps launchers cluster kills disk", "engine cluster"],
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

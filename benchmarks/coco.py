@@ -1,7 +1,6 @@
 """COCO's rolling step against recomputed features and cvxpy, and its growth in the stocks.
 
-With `paper`, it runs every monthly step at the papers' scale instead. With `coverage`, it counts
-how often COCO's 95% intervals hold a simulated premium.
+With `paper`, it runs every monthly step at the papers' scale instead.
 """
 
 import argparse
@@ -13,9 +12,7 @@ import numpy as np
 
 from benchmarks.harness import print_table, timed
 from benchmarks.inputs import SIZES
-from benchmarks.linear_coverage import scores
 from benchmarks.pipeline import command_line
-from premia.api import Experiment
 from premia.app.run_folder import open_run
 from premia.core.design import predictors
 from premia.core.model import Window
@@ -132,29 +129,6 @@ def paper_scale():
     print_table("COCO at paper scale, every month (the peer: one step times their number)", rows)
 
 
-def coverage(seeds=range(1000, 1050)):
-    linear = {"nonlinear": 0, "macro": 0}
-    wide = {**linear, "characteristics": 94, "months": 200}
-    markets = {"linear": linear, "linear, 94 characteristics": wide, "default market": {}}
-    rows = []
-    for label, keys in markets.items():
-        config = {"model": "coco", "split": {"refit_every": 24}}
-        results = [
-            scores(Experiment.from_config({**config, "seed": seed}), market(seed, **keys))
-            for seed in seeds
-        ]
-        covered, se, squared_error = np.array(results).T
-        rows.append(
-            {
-                "truth": label,
-                "coverage": f"{covered.mean():.1%}",
-                "Monte Carlo error": f"{covered.std(ddof=1) / len(seeds) ** 0.5:.1%}",
-                "mean se / real error": se.mean() / squared_error.mean() ** 0.5,
-            }
-        )
-    print_table(f"SIMULATED: COCO's clustered 95% intervals over {len(seeds)} seeds", rows)
-
-
 def speed():
     rows = against_cvxpy("6,000 x 100", assets=6000, **HUNDRED)
     rows += against_cvxpy("6,000 x 176", **PAPER)
@@ -163,7 +137,7 @@ def speed():
 
 
 def main(arguments=None):
-    parts = {"speed": speed, "paper": paper_scale, "coverage": coverage}
+    parts = {"speed": speed, "paper": paper_scale}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="speed")
     parts[parser.parse_args(arguments).part]()

@@ -2,11 +2,15 @@
 
 import os
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+
+import psutil
 
 T = TypeVar("T")
 ROOT = Path(__file__).parent.parent
@@ -31,14 +35,26 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[T, float]:
 
 
 def process_cost(*command: str | Path, status: int = 0) -> Cost:
-    """Wall time and peak resident memory of a command, which must exit with `status`."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL)
+    """Wall time and peak memory of a command, which must exit with `status`.
+
+    The memory is the larger of its own peak and, sampled, that of it and its workers together.
+    """
+    start, together = time.perf_counter(), [0]
+    process = psutil.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL)
+    threading.Thread(target=_sample_memory, args=(process, together), daemon=True).start()
     _, waited, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(waited)
-    if process.returncode != status:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
+    if (code := os.waitstatus_to_exitcode(waited)) != status:
+        raise subprocess.CalledProcessError(code, command)
+    return Cost(time.perf_counter() - start, max(usage.ru_maxrss * 1024, *together) / 1e9)
+
+
+def _sample_memory(process: psutil.Process, samples: list[int]) -> None:
+    """Proportional set sizes, in which a page that processes share counts once."""
+    while process.is_running():
+        time.sleep(1)
+        with suppress(psutil.Error):
+            if workers := process.children(recursive=True):
+                samples.append(sum(p.memory_full_info().pss for p in [process, *workers]))
 
 
 def print_table(title: str, rows: Sequence[dict[str, Any]]) -> None:

@@ -28,6 +28,7 @@ defaults:
 seed: 0 # Of simulated data and of every random fit.
 name: null # The run's label in comparisons and in W&B.
 horizon: 1 # A model learns the mean monthly return over this many months.
+signal: null # A column to test: does it add anything? See experiment=signal.
 covariances: last # Which months' error and risk covariances the run folder keeps: last or all.
 workers: null # How many refits run at once. null: as cores and memory allow; 1 in a parallel sweep.
 threads: 1 # For each refit's linear algebra. Results can differ in their last digits with it.

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+import numpy as np
 from pydantic import ConfigDict, Field, NonNegativeInt
 
 from premia.api.catalog import Spec, build, default, linked
@@ -22,6 +23,8 @@ from premia.backtest.threads import pinned
 from premia.backtest.windows import Split
 from premia.core.component import REGISTRY, Component, Settings
 from premia.core.errors import ConfigError
+from premia.core.events import muted
+from premia.core.factors import named_columns
 from premia.core.fingerprint import digest
 from premia.core.model import Model, Residual, Risk, Uncertainty
 from premia.core.panel import DataSummary, Panel
@@ -32,6 +35,7 @@ from premia.core.validation import suggestion, validated
 from premia.data.features import Features
 from premia.data.universe import Universe
 from premia.strategies.sorting import Sorts
+from premia.strategies.sorts import SignalHL
 
 Strategies = Spec | Sequence[Spec] | Mapping[str, Spec]
 """One strategy, a list, or a mapping from portfolio names."""
@@ -49,6 +53,7 @@ class _Values(Settings):
     seed: NonNegativeInt
     horizon: int = Field(ge=1, le=LONGEST_HORIZON)
     name: str | None
+    signal: str | None
     threads: int = Field(ge=1, le=1024)
     workers: int | None = Field(ge=1, le=1024)
     covariances: Kept
@@ -74,6 +79,7 @@ class Experiment:
     seed: int
     horizon: int
     name: str | None
+    signal: str | None
     threads: int
     workers: int | None
     covariances: Kept
@@ -100,10 +106,14 @@ class Experiment:
         }
         # Every other key is a group or a section.
         parts = linked(parts | {k: build(k, given.get(k)) for k in keys if k not in parts})
+        if signal := parts["signal"]:
+            parts["strategy"] = parts["strategy"] | {"signal_hl": SignalHL(signal=signal)}
         del parts["trainer"]  # the networks hold it now
         return cls(**parts)
 
     def __post_init__(self) -> None:
+        if self.signal == "":
+            raise ConfigError("Name the column to test: signal=COLUMN.")
         for part in (self.uncertainty, self.residual):
             if not part.accepts(self.model):
                 raise ConfigError(_mismatch(part, self.model))
@@ -127,7 +137,13 @@ class Experiment:
             with clock.stage("data"):
                 panel = self.panel(cache)
             progress("Reading the data", 1, 1)
-            return self.backtest(panel, cache, progress, every_month, clock)
+            if self.signal is None:
+                return self.backtest(panel, cache, progress, every_month, clock)
+            (column,) = named_columns(panel, (self.signal,), "signal")
+            results = self.backtest(panel, cache, progress, every_month, clock)
+            with clock.stage("without the signal"), muted():
+                without = self.backtest(_without(panel, column), cache, progress, False)
+            return _with_signal_test(results, without, panel, column, clock)
 
     def backtest(
         self,
@@ -171,8 +187,17 @@ class Experiment:
 
     def panel(self, cache: Cache | None = None) -> Panel:
         """The data as the models see it: read, vetted, screened and transformed."""
-        settings = (self.features, self.universe, self.seed)
-        return prepared_panel(self.data, *settings, cache, keep=self.columns).read_only()
+
+        def prepared(features: Features) -> Panel:
+            return prepared_panel(
+                self.data, features, self.universe, self.seed, cache, self.columns
+            )
+
+        panel = prepared(self.features)
+        # A signal that is a file's only characteristic is tested beside the price signals.
+        if self.signal and len(panel.names) == 1 and self.features.price_signals is None:
+            panel = prepared(self.features.model_copy(update={"price_signals": True}))
+        return panel.read_only()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -213,6 +238,20 @@ class Experiment:
         if (risk := self._risk_model()) is not None:
             choices["risk"] = risk.name
         return choices
+
+
+def _without(panel: Panel, column: int) -> Panel:
+    names = panel.names[:column] + panel.names[column + 1 :]
+    return replace(panel, x=np.delete(panel.x, column, axis=1), names=names).read_only()
+
+
+def _with_signal_test(
+    results: Results, without: Results, panel: Panel, column: int, clock: Stopwatch
+) -> Results:
+    from premia.evaluation.signal import signal_diagnostics
+
+    diagnostics = results.diagnostics | signal_diagnostics(panel, column, results, without)
+    return replace(results, diagnostics=diagnostics, timings=dict(clock.seconds))
 
 
 def _with_default_name(split: Spec, default: dict[str, Any]) -> Spec:

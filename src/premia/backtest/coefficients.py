@@ -51,5 +51,5 @@ def _slope_errors(month: Panel, error: LowRank) -> Floats:
     """Of the slopes of one month's forecasts on its characteristics; NaN for one that is flat."""
     centred = month.x - month.x.mean(0, np.float64)
     root = inverse_root(centred.T @ centred)
-    se = np.sqrt(error.combined(root @ (centred @ root).T).variance())
+    se = np.sqrt(error.variances_of(root @ (centred @ root).T))
     return np.where(se > 0, se, np.nan)

@@ -46,6 +46,16 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 @contextmanager
+def muted() -> Iterator[None]:
+    """Nobody hears the block: for a side run, whose months are not the run's own."""
+    token = _listeners.set(())
+    try:
+        yield
+    finally:
+        _listeners.reset(token)
+
+
+@contextmanager
 def labelled(**labels: Any) -> Iterator[None]:
     """Add `labels` to the values of each event in the block."""
     token = _labels.set((*_labels.get(), *labels.items()))

@@ -39,10 +39,11 @@ class LowRank:
             return self
         return LowRank(self.loadings * factor**0.5, self.diagonal * factor)
 
-    def combined(self, weights: Floats) -> "LowRank":
-        """The covariance of several portfolios, each a row of `weights`."""
-        own = square_root((weights * self.diagonal) @ weights.T)
-        return LowRank.from_loadings(np.hstack([weights @ self.loadings, own]))
+    def variances_of(self, portfolios: Floats) -> Floats:
+        """`quad` of each row of weights."""
+        common = ((portfolios @ self.loadings) ** 2).sum(axis=1)
+        variances: Floats = common + portfolios**2 @ self.diagonal
+        return variances
 
     def variance(self) -> Floats:
         variance: Floats = np.einsum("ik,ik->i", self.loadings, self.loadings) + self.diagonal

@@ -12,7 +12,7 @@ from premia.backtest.step import Step
 from premia.core.arrays import Floats, Ints
 from premia.core.described import described_columns, raw_name
 from premia.core.panel import Panel
-from premia.evaluation import covariance
+from premia.evaluation import covariance, drivers
 from premia.evaluation.accuracy import scores
 from premia.evaluation.groups import means, quantile, t_ratio, value_weights
 from premia.evaluation.industries import industry_premiums
@@ -144,5 +144,6 @@ DIAGNOSTICS: dict[str, Callable[[Step], Columns | None]] = {
     "sizes": size_groups,
     "size_weights": size_weights,
     "industries": industry_premiums,
+    "drivers": drivers.drivers,
     **covariance.DIAGNOSTICS,
 }

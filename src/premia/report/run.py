@@ -15,6 +15,7 @@ from premia.report.covariance import covariance_section
 from premia.report.page import Section, public, render_page, tidy, write_page
 from premia.report.sections.calibration import calibration_section
 from premia.report.sections.data import data_section
+from premia.report.sections.drivers import driver_section
 from premia.report.sections.errors import confidence_section, coverage_section
 from premia.report.sections.fits import fit_section
 from premia.report.sections.forecasts import forecast_section, predictor_section
@@ -22,6 +23,7 @@ from premia.report.sections.industries import industry_section
 from premia.report.sections.latest import latest_section
 from premia.report.sections.opening import confident_sorts_section, opening_section
 from premia.report.sections.portfolios import gap_section, portfolio_section
+from premia.report.sections.signal import signal_section
 from premia.report.sections.trading import risk_section, trading_section
 
 
@@ -71,6 +73,7 @@ def _tables(record: Record) -> Iterator[tuple[str, pd.DataFrame]]:
 def _sections(record: Record) -> Iterator[Section]:
     returns = Returns.of(record)
     yield (opening := opening_section(record, returns))
+    yield signal_section(record)
     yield data_section(record)
     yield portfolio_section(record, returns)
     yield (gaps := gap_section(returns))
@@ -80,6 +83,7 @@ def _sections(record: Record) -> Iterator[Section]:
     yield forecast_section(record, monthly)
     yield calibration_section(record, returns, monthly)
     yield predictor_section(record)
+    yield driver_section(record)
     yield confident_sorts_section(record, returns, gaps, opening.title == CONFIDENCE_QUESTION)
     yield confidence_section(record, monthly)
     yield coverage_section(record)

@@ -1,0 +1,169 @@
+"""What drives the forecasts, for any model: each characteristic's effect, and pairs' effects.
+
+Once a year, one month's forecasts are regressed on a cubic in each characteristic's rank. That
+regression is a set of portfolios, so the forecasts' errors give each effect its own.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.legendre import legvander
+from numpy.typing import ArrayLike, NDArray
+
+from premia.backtest.step import Step
+from premia.core.arrays import Floats, percentile
+from premia.core.lowrank import LowRank
+from premia.core.partialled import inverse_root
+from premia.core.record import Record
+from premia.core.scores import among
+from premia.evaluation.table import Table, Unavailable
+
+PERCENTILES = (2, 10, 25, 50, 75, 90, 98)
+_DEGREE = 3
+_MOST_ASSETS = 1_500  # the forecasts hold no noise, so a sample of them will do
+_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class _Additive:
+    """One month's forecasts, as a sum of one curve for each characteristic."""
+
+    ranks: Floats  # assets x characteristics, from -1 to 1
+    degree: int
+    basis: Floats  # centred: `degree` columns for each characteristic, and then the industries
+    weights: Floats  # coefficients x assets
+    forecast: Floats
+    error: LowRank | None
+
+    def estimate(self, portfolios: Floats) -> tuple[Floats, Floats]:
+        """The forecast and the standard error of each row of weights."""
+        values = portfolios @ self.forecast
+        if self.error is None:
+            return values, np.full(len(values), np.nan)
+        return values, np.sqrt(self.error.variances_of(portfolios))
+
+
+def drivers(step: Step) -> Mapping[str, ArrayLike] | None:
+    """Rows of `characteristic`, `percentile` or else `partner`, `effect` and `se`."""
+    if (fit := _additive(step)) is None:
+        return None
+    names = np.array(step.month.names)
+    single, pairs = _marginal_effects(fit, names), _interactions(fit, names)
+    return single if pairs is None else {k: np.r_[single[k], pairs[k]] for k in single}
+
+
+def _marginal_effects(fit: _Additive, names: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """The forecast at `PERCENTILES` of each characteristic, less its mean, with the rest fixed."""
+    count, degree = fit.ranks.shape[1], fit.degree
+    points = np.percentile(fit.ranks, PERCENTILES, axis=0, method="nearest")
+    curves = (legvander(points, degree) - legvander(fit.ranks, degree).mean(0))[..., 1:]
+    own = fit.weights[: count * degree].reshape(count, degree, -1)
+    effect, se = fit.estimate((curves.swapaxes(0, 1) @ own).reshape(count * len(points), -1))
+    return {
+        "characteristic": np.repeat(names, len(points)),
+        "partner": np.full(len(effect), ""),
+        "percentile": np.tile(PERCENTILES, count).astype(float),
+        "effect": effect,
+        "se": se,
+    }
+
+
+def _interactions(fit: _Additive, names: NDArray[Any]) -> dict[str, NDArray[Any]] | None:
+    """The slopes on the products of two ranks that best explain what the curves leave."""
+    if len(names) < 2:
+        return None
+    centred = fit.forecast - fit.forecast.mean()
+    left = centred - fit.basis @ (fit.weights @ centred)
+    if not left.var() > 1e-6 * centred.var():
+        return None
+    first, second = np.triu_indices(fit.ranks.shape[1], 1)
+    scores = ((fit.ranks.T * left) @ fit.ranks)[first, second]
+    strongest = np.argsort(-np.abs(scores), kind="stable")[:_PAIRS]
+    first, second = first[strongest], second[strongest]
+    products = fit.ranks[:, first] * fit.ranks[:, second]
+    products -= products.mean(0) + fit.basis @ (fit.weights @ products)
+    slope, se = fit.estimate(_regression(products))
+    pair = {"characteristic": names[first], "partner": names[second]}
+    return pair | {"percentile": np.full(len(slope), np.nan), "effect": slope, "se": se}
+
+
+def effect_table(record: Record) -> Table:
+    """The single effects, averaged over the years, the widest first."""
+    rows = _stored(record, "Marginal effects").query("partner == ''").astype({"percentile": int})
+    mean = rows.groupby(["characteristic", "percentile"], sort=False)[["effect", "se"]].mean()
+    width = mean["effect"].groupby("characteristic").transform("std")
+    frame = mean.iloc[np.argsort(-width.to_numpy(), kind="stable")].reset_index()
+    frame.columns = pd.Index(["Characteristic", "Percentile", "Effect", "Standard error"])
+    note = (
+        "The monthly forecast at a percentile of one characteristic, less its mean, with the "
+        "others held fixed: from a regression of the forecasts on a cubic in each one's rank. "
+        "Effects and errors are means over one month a year."
+    )
+    formats = {"Effect": ".3%", "Standard error": ".3%"}
+    return Table("marginal_effects", "Marginal effects", frame, note, formats)
+
+
+def interaction_table(record: Record) -> Table:
+    """The pairs with the largest mean slopes."""
+    rows = _stored(record, "Interactions")
+    years, pairs = (
+        rows["date"].nunique(),
+        rows.query("partner != ''").groupby(["characteristic", "partner"]),
+    )
+    if not len(pairs):
+        raise Unavailable("Interactions", "the forecasts are a sum of single effects")
+    frame = pd.DataFrame(
+        {
+            "Slope": pairs["effect"].sum() / years,
+            "Standard error": pairs["se"].mean(),
+            "Share of years": pairs.size() / years,
+        }
+    )
+    frame = frame.sort_values("Slope", key=abs, ascending=False, kind="stable").head(_PAIRS)
+    note = (
+        "The monthly forecast's slope on the product of two ranks, each from -1 to 1, beyond the "
+        f"single effects. It counts as zero in a year when the pair is not among the {_PAIRS} "
+        "strongest."
+    )
+    frame = frame.rename_axis(["First", "Second"]).reset_index()
+    formats = {"Slope": ".3%", "Standard error": ".3%", "Share of years": ".0%"}
+    return Table("interactions", "The strongest interactions", frame, note, formats)
+
+
+def _stored(record: Record, analysis: str) -> pd.DataFrame:
+    if "coefficients" not in record.diagnostics:
+        raise Unavailable(analysis, "premia 0.1 did not store them")
+    if "drivers" not in record.diagnostics:
+        raise Unavailable(
+            analysis, "they need a year of forecasts, and more assets than predictors"
+        )
+    return record.diagnostics["drivers"]
+
+
+def _additive(step: Step) -> _Additive | None:
+    month, forecast = step.month, step.forecast
+    count, industries = len(month.names), len(month.industry_names)
+    # Evenly spaced by forecast, so that the sample does not depend on the order of the rows.
+    spacing = max(month.n_rows // _MOST_ASSETS, 1)
+    degree = min((month.n_rows // spacing - industries) // (2 * count or 1), _DEGREE)
+    if step.history.n_months % 12 or not count or degree < 1 or not np.ptp(forecast.mean):
+        return None
+    rows = np.zeros(month.n_rows, bool)
+    rows[np.argsort(forecast.mean)[::spacing]] = True
+    ranks = 2 * np.column_stack([percentile(column)[rows] for column in month.x.T]) - 1
+    basis = legvander(ranks, degree)[..., 1:].reshape(len(ranks), -1)
+    if month.industry is not None:
+        basis = np.column_stack([basis, month.industry[rows, None] == np.arange(industries)])
+    basis -= np.where(np.ptp(basis, axis=0) > 0, basis.mean(0), basis[0])
+    error = None if forecast.error is None else among(forecast.error, rows)
+    return _Additive(ranks, degree, basis, _regression(basis), forecast.mean[rows], error)
+
+
+def _regression(columns: Floats) -> Floats:
+    """The weights that give least-squares slopes on centred `columns`, a row for each."""
+    root = inverse_root(columns.T @ columns)
+    weights: Floats = root @ root.T @ columns.T
+    return weights
