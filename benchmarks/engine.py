@@ -85,7 +85,6 @@ def cluster() -> None:
     (home := FOLDER / "home").mkdir()
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     private = PRIVATE_RAY | {"HOME": str(home), "RAY_AUTH_TOKEN": secrets.token_hex()}
-    private["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"  # else a node takes itself to be alone
     isolated = ("unshare", "-rn", "--pid", "--fork", "--mount-proc", "--kill-child")
     inside = [sys.executable, "-c", "from benchmarks.engine import two_nodes; two_nodes()"]
     subprocess.run([*isolated, *inside], env=os.environ | private, check=True)

@@ -26,7 +26,7 @@ class Oracle(Model):
 
 @pytest.fixture(scope="module")
 def results():
-    data = SMALL | {"assets": 3_000, "characteristics": 4}
+    data = SMALL | {"assets": 3_000, "characteristics": 4, "missing": 0}
     return run(data, model=Oracle(), split=SHORT, strategy="hl")
 
 

@@ -13,7 +13,7 @@ from premia.backtest.cache import read_arrays, write_arrays
 from premia.backtest.refit import Forecaster, Parts, Task
 from premia.backtest.threads import pinned
 from premia.backtest.timeline import Timelines
-from premia.core.arrays import Arrays, month_end
+from premia.core.arrays import Arrays
 from premia.core.codec import pack, unpack
 from premia.core.errors import ConfigError
 from premia.core.model import Fit
@@ -89,7 +89,7 @@ class Fits(Mapping[pd.Timestamp, Fit]):
 
     def add(self, task: Task, key: str | None, arrays: Arrays | None) -> None:
         """A refit, with the `key` of its fit in the cache or else the `arrays` that it made."""
-        date = pd.Timestamp(month_end(self._timelines.panel.months[task.now])[()])
+        date = as_month_end(str(self._timelines.panel.months[task.now]))
         self._tasks[date] = replace(task, stored={}), key or str(date)
         if key is None and arrays is not None:
             self._shelf.store(str(date), arrays)
@@ -125,6 +125,6 @@ class Fits(Mapping[pd.Timestamp, Fit]):
 def as_month_end(date: Any) -> pd.Timestamp:
     """The last day of the month that `date` is in: a timestamp, a period, or text like 1990-01."""
     try:
-        return pd.Period(date, "M").to_timestamp(how="end").normalize()
+        return pd.Timestamp(pd.Period(date, "M").end_time.date())
     except (ValueError, TypeError, AttributeError):
         raise ConfigError(f"{date!r} is not a date. Give one such as 1990-01.") from None

@@ -22,7 +22,7 @@ from premia.evaluation.inference import (
     two_sided_p,
 )
 from premia.evaluation.returns import Returns, label
-from premia.evaluation.table import Table, Unavailable, p_value
+from premia.evaluation.table import Format, Table, Unavailable, p_value
 
 GROUPS = 5
 NEIGHBOURS = 10  # the other characteristics that the spanning test takes
@@ -32,7 +32,13 @@ _SLOPES = {
     "controlled": "With the other predictors",
     "curvature": "Its square, with itself and the others",
 }
-_FORMATS = {"p": p_value, "Mean": ".2%", "Slope": ".3%", "Standard error": ".3%", "Alpha": ".2%"}
+_FORMATS: dict[str, Format] = {
+    "p": p_value,
+    "Mean": ".2%",
+    "Slope": ".3%",
+    "Standard error": ".3%",
+    "Alpha": ".2%",
+}
 
 
 def signal_diagnostics(
@@ -280,7 +286,7 @@ def _slope(returns: Floats, regressor: Floats, controls: Floats) -> float:
 
 
 def _groups(month: Panel, column: int) -> dict[str, float]:
-    caps, row = value_weights(month), {}
+    caps, row = value_weights(month), dict[str, float]()
     for prefix, weights in {"ew": None, **({} if caps is None else {"vw": caps})}.items():
         returns = _group_returns(month, column, weights)
         row |= {f"{prefix}{group}": mean for group, mean in enumerate(returns, 1)}
