@@ -10,10 +10,11 @@ import statistics
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,7 @@ from premia.core.errors import DataError
 from premia.data.tables.grid import TOP_ROWS, Grid, describe, find_header
 from premia.data.tables.table import Table, Types, listing
 
+T = TypeVar("T")
 BLOCK_BYTES = 2**24
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SAMPLE_BYTES = 2**18
@@ -85,12 +87,21 @@ def _cells(lines: Sequence[str], separator: str) -> Grid:
     return [[cell.strip() for cell in row] for row in rows]
 
 
+def _read_ahead(blocks: Iterator[T]) -> Iterator[T]:
+    """Each block is read from disk while the one before is parsed."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while block := coming.result():
+            coming = reader.submit(next, blocks, None)
+            yield block
+
+
 class TextTable(Table):
     """CSV and its kin. The file is never held whole."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self._path, self._encoding, self.label = path, _encoding(path, encoding), path.name
-        self._regular: set[int] = set()  # the blocks whose rows are known to be of full length
+        self._regular: dict[int, bool] = {}  # for each block: whether its rows are of full length
         with _opened(path) as stream:
             text = io.TextIOWrapper(stream, self._encoding, newline="")
             lines = list(islice(text, 2 * TOP_ROWS))
@@ -107,15 +118,14 @@ class TextTable(Table):
         above = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
         list(islice(above, header.data))
         self._header_lines = above.line_num
+        self._writes_na = any("NA" in row for row in body)  # as R does; looking for it takes time
         self._is_native = self._encoding == "utf-8-sig" and "\r" not in (n[-1] for n in lines)
 
     def batches(self, names: Sequence[str], types: Types) -> Iterator[pl.DataFrame]:
         """A block is text where any of its cells is not plainly of its type."""
         row = 0
-        for number, block in enumerate(self._blocks()):
-            if number in self._regular or self._is_regular(block):
-                self._regular.add(number)
-            else:
+        for block, is_regular in _read_ahead(self._checked_blocks()):
+            if not is_regular:
                 block = self._rewritten(block, row)
             try:
                 batch = self._parse(block, names, {} if self.decimal_comma else types)
@@ -124,6 +134,12 @@ class TextTable(Table):
                 batch = self._parse(block, names, {})
             yield batch
             row += len(batch)
+
+    def _checked_blocks(self) -> Iterator[tuple[bytes, bool]]:
+        for number, block in enumerate(self._blocks()):
+            if number not in self._regular:
+                self._regular[number] = self._is_regular(block)
+            yield block, self._regular[number]
 
     def _blocks(self) -> Iterator[bytes]:
         """UTF-8 below the header, cut at line ends that are outside quotes."""
@@ -148,7 +164,7 @@ class TextTable(Table):
             has_header=False,
             separator=self._separator,
             schema=schema,
-            null_values=dict.fromkeys(types, "NA") or None,  # as R writes them
+            null_values=dict.fromkeys(types, "NA") if types and self._writes_na else None,
             encoding="utf8-lossy",
         )
         return rows.select(pl.nth(self.names.index(name)) for name in names).collect()
