@@ -16,6 +16,7 @@ from premia.report.page import Section, gather
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_SQUEEZE = 5  # beyond this, ruinous costs would flatten the panel that shares their scale
 _RUIN = " A cross ends the line of a portfolio that lost everything in a month."
 
 
@@ -77,9 +78,10 @@ def _draw_cumulative(
                 strategy = split_name(name)[0]
                 style = {"label": label(strategy), **line_style(name)}
                 draw_path(panel, months, frame[name], strategy == bold, **style)
-        limits = [limit for panel in pair for limit in panel.get_ylim()]
-        for panel in pair:
-            panel.set_ylim(min(limits), max(limits))
+        limits = np.array([panel.get_ylim() for panel in pair])
+        if np.ptp(limits) < _MOST_SQUEEZE * np.ptp(limits, axis=1).min():
+            for panel in pair:
+                panel.set_ylim(limits.min(), limits.max())
 
 
 def wealth_axis(panel: "Axes", earned: pd.Index) -> np.ndarray:
