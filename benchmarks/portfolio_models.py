@@ -31,7 +31,7 @@ MODELS = {
     "autoencoder": {"name": "autoencoder"},
 }
 NETWORKS = ("nn3", "attention", "autoencoder")
-REFIT_EVERY = 60  # months
+REFIT_EVERY = 120  # months
 PORTFOLIOS = ("hl_ew", "cmve", "robust")
 
 

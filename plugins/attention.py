@@ -26,6 +26,8 @@ class Attention(LightningModel):
     """It gives a portfolio, whose premiums are its risk times its weights."""
     ensemble: PositiveInt = 3
     """Modules averaged, each from its own random start."""
+    patience: PositiveInt = 5
+    """Epochs without a better validation loss before training stops."""
     heads: PositiveInt = 2
     """The number of kinds of peers."""
     width: PositiveInt = 32

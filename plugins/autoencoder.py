@@ -23,6 +23,8 @@ class Autoencoder(LightningModel):
     """The betas times the factors' mean."""
     ensemble: PositiveInt = 3
     """Modules averaged, each from its own random start."""
+    patience: PositiveInt = 5
+    """Epochs without a better validation loss before training stops."""
     factors: Grid[PositiveInt] = (5,)
     """The number of factors."""
     hidden: Many[PositiveInt] = (32,)

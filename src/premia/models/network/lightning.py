@@ -30,8 +30,8 @@ class LightningModel(Trainable):
 
     ensemble: PositiveInt = 5
     """Modules averaged, each from its own random start."""
-    batch_size: int = Field(default=1024, ge=2)
-    """Rows in a batch under `batches=rows`, at most: an epoch always has 16 steps or more."""
+    patience: PositiveInt = 10
+    """Epochs without a better validation loss before training stops."""
     batches: Batches = "rows"
     """`rows` mixes months in a batch. With `months`, the module always sees one whole month."""
     output: Output = "auto"

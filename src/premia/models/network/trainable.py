@@ -35,7 +35,7 @@ class Trainable(Model):
     Not under `batches=months`, where a predictor may matter only through other stocks.
     """
     batch_size: int = Field(default=2048, ge=2)
-    """Rows in a batch, at most: an epoch always has 16 steps or more."""
+    """The most rows in a batch of rows. An epoch always has 16 steps or more."""
     epochs: PositiveInt = 100
     """Epochs, at most."""
     epoch_rows: int = Field(default=100_000, ge=2)
