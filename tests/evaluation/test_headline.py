@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from premia import api
 from premia.app import terminal
 from premia.core.tracker import Job
 from premia.evaluation.headline import Headline
@@ -12,7 +13,7 @@ from premia.evaluation.returns import Returns
 from premia.evaluation.table import MISSING
 from premia.evaluation.verdicts import confidence_verdict, p_text
 from premia.report.sections.opening import opening_section
-from tests.evaluation.runs import market_run
+from tests.evaluation.runs import SPLIT, market_run
 
 
 def answered(months=240, gap=0.0, value_gap=None, idle=0, noise=0.02):
@@ -114,6 +115,13 @@ def test_confidence_leads_only_among_sorts_that_can_tell():
     ratio = market.mean() / market.std() * 12**0.5
     assert alone.question == "How did HL (EW) do after costs?"
     assert f"1/N before costs, at {ratio:.2f}" in alone.verdict
+
+
+def test_a_tested_signal_leads():
+    data = {"name": "market", "assets": 30, "months": 76, "characteristics": 4}
+    run = api.run(data, model="ols", uncertainty="none", split=SPLIT, signal="bm")
+    assert repr(run).startswith("Does bm add anything?")
+    assert "signal/clark_west_p" in run.metrics
 
 
 def test_a_portfolio_that_mostly_holds_nothing_says_so():

@@ -18,6 +18,7 @@ from premia.evaluation.returns import (
     main_portfolio,
     mostly_idle,
 )
+from premia.evaluation.signal import SignalTest
 from premia.evaluation.table import Table
 from premia.evaluation.trading import dollars
 from premia.evaluation.verdicts import confidence_verdict, portfolio_verdict
@@ -42,14 +43,17 @@ class Headline:
 
     @classmethod
     def of(cls, record: Record, returns: Returns | None = None) -> Self:
-        """The main portfolio leads, unless the run traded only sorts and can compare them.
+        """The main portfolio leads, unless the run tested a signal, or only compared sorts.
 
         `returns` spares building `Returns.of(record)` again.
         """
         returns, main = returns or Returns.of(record), main_portfolio(record)
         after_costs = portfolio_verdict(record, returns, main)
         details = [f"{_sample(returns)} {_costs(record)}".strip(), _predictors(record)]
-        if is_sort(main) and {f"{CONFIDENT}_ew", f"{EQUAL_SIZE}_ew"} <= set(returns.names):
+        if signal := SignalTest.of(record):
+            question, verdict = signal.question, signal.verdict()
+            details.insert(0, after_costs)
+        elif is_sort(main) and {f"{CONFIDENT}_ew", f"{EQUAL_SIZE}_ew"} <= set(returns.names):
             question, verdict = CONFIDENCE_QUESTION, confidence_verdict(record, returns)
             details.insert(0, after_costs)
         else:

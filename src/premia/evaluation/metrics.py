@@ -10,6 +10,7 @@ from premia.evaluation.calibration import bias_statistics, calibration_slope, sl
 from premia.evaluation.covariance import covariance_metrics
 from premia.evaluation.inference import newey_west_t
 from premia.evaluation.returns import EQUAL_SIZE, Returns, in_order, mostly_idle
+from premia.evaluation.signal import SignalTest
 from premia.evaluation.table import Table
 
 
@@ -45,6 +46,8 @@ def metrics(record: Record) -> dict[str, float]:
         "test_months": (monthly["known"] > 0).sum(),
         **covariance_metrics(record),
     }
+    if signal := SignalTest.of(record):
+        values |= signal.metrics()
     if intervals.has_truth(record):
         values |= intervals.truth_metrics(record)
     for portfolio, row in portfolio_metrics(record.returns).iterrows():
