@@ -97,10 +97,8 @@ def test_the_order_of_rows_and_of_industries_makes_no_difference():
 
 def test_raw_characteristics_are_ranked_first():
     keys = {"returns": "excess", "model": "sieve", "split": SHORT, "strategy": "hl"}
-    ranked, raw = (run(long_frame(), features=name, **keys) for name in ("rank", "none"))
-    assert_allclose(
-        raw.forecasts[["forecast", "se"]], ranked.forecasts[["forecast", "se"]], atol=1e-7
-    )
+    ranked, raw = (run(long_frame(), features=name, **keys).forecasts for name in ("rank", "none"))
+    assert_allclose(raw[["forecast", "se"]], ranked[["forecast", "se"]], atol=1e-7)
 
 
 @pytest.mark.parametrize(

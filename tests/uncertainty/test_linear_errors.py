@@ -44,7 +44,9 @@ def test_without_shrinkage_the_sandwich_is_that_of_statsmodels(model):
     z, r, month = dense(data.train)
     options = {"groups": month, "use_correction": False}
     expected = sm.OLS(r, z).fit(cov_type="cluster", cov_kwds=options).cov_params()
-    assert_allclose(sandwich(model.fit(data).regression), expected, rtol=1e-4, atol=1e-12)
+    assert_allclose(
+        sandwich(model.fit(data).regression, Overlap(1, 40)), expected, rtol=1e-4, atol=1e-12
+    )
 
 
 def test_the_bootstrap_is_close_to_the_jackknife():
