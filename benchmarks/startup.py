@@ -29,7 +29,8 @@ def run(program: str, arguments: str, status: int = 0) -> tuple[float, dict[str,
 
 def main() -> None:
     programs = {"this": str(Path(sys.executable).with_name("premia"))}
-    programs |= {"other": str(Path(path).absolute()) for path in sys.argv[1:2]}
+    if len(sys.argv) > 1:
+        programs["other"] = str(Path(sys.argv[1]).absolute())
     for program in programs.values():
         run(program, "")
     rows, stages = [], []
