@@ -7,8 +7,9 @@ from scipy.special import eval_legendre
 
 from premia.api import FitError, build, run
 from premia.models.sieve import posterior
+from premia.models.sieve.candidates import candidates
 from premia.models.sieve.gram import cross_sectional_gram
-from premia.models.sieve.sample import Sample, candidates
+from premia.models.sieve.sample import Sample
 from premia.models.sieve.selection import select
 from premia.models.sieve.terms import Terms, legendre, precisions
 from premia.studies.planted import linear, plant, tails

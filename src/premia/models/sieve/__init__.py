@@ -49,9 +49,8 @@ class SieveFit(Fit):
     def error(self, month: Panel, forecast: Floats | None = None) -> LowRank:
         """E[(f - premium)(f - premium)'] = V + (f - m)(f - m)', for its own or any forecast f."""
         values = self.terms(month)
-        own = np.einsum("nk,k->n", values, self.mean)
-        gap = (own if forecast is None else forecast) - own
-        loadings = np.column_stack([values @ self.root, gap.astype(np.float32)])
+        loadings = values @ np.column_stack([self.root, self.mean.astype(np.float32)])
+        loadings[:, -1] = 0 if forecast is None else forecast - loadings[:, -1]
         alone = np.square(values, out=values) @ self.rest
         return LowRank(loadings, alone.astype(np.float64))
 

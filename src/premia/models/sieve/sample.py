@@ -5,70 +5,22 @@ so its cost does not grow with the number of assets.
 """
 
 from dataclasses import dataclass
-from functools import cache
-from itertools import combinations, product
-from math import comb
 from typing import Self
 
 import numpy as np
 
 from premia.core.arrays import Floats, Ints
 from premia.core.panel import Panel
+from premia.models.sieve.candidates import candidate_scores
 from premia.models.sieve.terms import (
-    HIGHEST_DEGREE,
-    Block,
-    Product,
-    legendre,
-    legendre_coefficients,
     precisions,
     ranks,
 )
 
 KEPT_ROWS = 192
 """The most rows of one month from which the terms' Gram matrix is estimated."""
-_MOST_CANDIDATES = 16_000  # in pairs and triples, which bounds the memory that scores take
 _ROWS_PER_SLOPE = 20  # a month with fewer has no regression of its own
-_PAIR_BLOCKS = {
-    (1, 1): Block.PAIR,
-    (1, 2): Block.BENT_PAIR,
-    (2, 2): Block.TWISTED_PAIR,
-    (1, 3): Block.TWISTED_PAIR,
-}
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """Every term in the ranks alone that a fit may choose, in the order of the scores."""
-
-    products: list[Product]
-    blocks: Ints
-    variables: Ints
-    """Candidates x 3; a term with fewer factors repeats its first variable."""
-    pair_degrees: list[tuple[int, int]]
-    triples: bool
-
-
-@cache
-def candidates(width: int) -> Candidates:
-    """For `width` characteristics. The more there are, the fewer kinds of product fit in."""
-    degrees = range(1, HIGHEST_DEGREE + 1)
-    products: list[Product] = [((j, d),) for d, j in product(degrees, range(width))]
-    own = {1: Block.LINEAR, 2: Block.CURVE, 3: Block.CURVE}
-    blocks = [own.get(degree, Block.WIGGLE) for ((_, degree),) in products]
-    room, pair_degrees = _MOST_CANDIDATES, list[tuple[int, int]]()
-    for (first, second), block in _PAIR_BLOCKS.items():
-        rows, columns = _pairs(width, first == second)
-        room -= len(rows)
-        if room >= 0 or not pair_degrees:
-            pair_degrees.append((first, second))
-            pairs = zip(rows.tolist(), columns.tolist(), strict=True)
-            products += [((j, first), (k, second)) for j, k in pairs]
-            blocks += [block] * len(rows)
-    if triples := comb(width, 3) <= room:
-        products += [tuple((j, 1) for j in three) for three in combinations(range(width), 3)]
-        blocks += [Block.TRIPLE] * comb(width, 3)
-    variables = np.array([[v for v, _ in (p * 3)[:3]] for p in products], int).reshape(-1, 3)
-    return Candidates(products, np.array(blocks, int), variables, pair_degrees, triples)
+_LINEAR = 3**0.5  # a rank times this has unit variance
 
 
 @dataclass(frozen=True)
@@ -114,61 +66,78 @@ class Sample:
 
 def _month_summary(month: Panel) -> Floats:
     """A monthly statistic: all that `Sample` needs of one month, end to end."""
-    ranked, known = ranks(month), np.flatnonzero(~np.isnan(month.target))
-    # Ordered by content, so that neither sums nor the sample depend on the assets' names.
-    content = ranked.sum(axis=1, dtype=np.float64)
-    order = known[np.lexsort([content[known], month.target[known]])]
-    ranked, weights, returns = ranked[order], precisions(month)[order], month.target[order]
-    industry = np.full(len(order), -1) if month.industry is None else month.industry[order]
-    count, width = ranked.shape
-    shares = weights / np.float32(max(weights.sum(dtype=float), 1e-9))
-    mean, roots = float(shares @ returns), np.sqrt(count * shares)
+    rows = _Rows.of(month)
+    count, width = rows.ranked.shape
+    mean = float(rows.weights @ rows.returns / max(count, 1))
+    deviations = rows.returns - mean
+    gram, linear_scores = rows.linear_gram(), rows.linear_scores(deviations)
+    slopes = _own_slopes(gram, linear_scores, count)
+    weighted = (rows.weights * (deviations - rows.fitted(slopes))).astype(np.float32)
+    other_scores = np.concatenate(candidate_scores(rows.ranked, weighted))[width:]
+    scores = linear_scores[:width], other_scores, linear_scores[width:]
 
-    linear = np.zeros((count, width + len(month.industry_names)), np.float32)
-    linear[:, :width] = legendre(ranked, 1)
-    linear[np.flatnonzero(industry >= 0), width + industry[industry >= 0]] = 1
-    present = linear.any(axis=0)  # so that no sum depends on industries that come later
-    linear -= shares @ linear
-    linear *= roots[:, None]
-    deviations = (roots * (returns - mean)).astype(np.float32)
-    gram, linear_scores = (linear.T @ linear).astype(float), deviations @ linear
-    slopes = np.zeros(len(gram))
+    rng = np.random.default_rng(int(month.months[0].astype(np.int64)) % 2**32)
+    chosen, kept = rng.permutation(count)[:KEPT_ROWS], np.zeros((KEPT_ROWS, 2 + width))
+    columns = (rows.weights, rows.industry, rows.ranked)
+    kept[: len(chosen)] = np.column_stack([column[chosen] for column in columns])
+    head, upper = [count, mean, rows.weights @ deviations**2], ~np.tri(len(gram), k=-1, dtype=bool)
+    return np.concatenate([head, slopes, gram[upper], kept.ravel(), *scores])
+
+
+def _own_slopes(gram: Floats, scores: Floats, count: int) -> Floats:
+    """One month's regression, barely shrunk; zero where it would fit much of the noise."""
+    slopes, present = np.zeros(len(gram)), np.diag(gram) > 0
     if count > _ROWS_PER_SLOPE * present.sum() > 0:
         own = gram[np.ix_(present, present)]
         ridge = np.diag(np.diag(own) * present.sum() / count + 1e-6)  # the dummies are collinear
-        slopes[present] = np.linalg.solve(own + ridge, linear_scores[present])
-    residuals = deviations - linear @ slopes.astype(np.float32)
-    nonlinear_scores = np.concatenate(_scores(ranked, roots * residuals))[width:]
-    scores = linear_scores[:width], nonlinear_scores, linear_scores[width:]
-
-    rng = np.random.default_rng(int(month.months[0].astype(np.int64)) % 2**32)
-    chosen, rows = rng.permutation(count)[:KEPT_ROWS], np.zeros((KEPT_ROWS, 2 + width))
-    rows[: len(chosen)] = np.column_stack([roots[chosen] ** 2, industry[chosen], ranked[chosen]])
-    head, products = [count, mean, deviations @ deviations], gram[~np.tri(*gram.shape, -1, bool)]
-    return np.concatenate([head, slopes, products, rows.ravel(), *scores])
+        slopes[present] = np.linalg.solve(own + ridge, scores[present])
+    return slopes
 
 
-def _scores(ranked: Floats, weighted: Floats) -> list[Floats]:
-    """Each candidate's sum of term x `weighted`, by matrix products that build no term."""
-    width = ranked.shape[1]
-    kinds, power, moments = candidates(width), ranked.copy(), []
-    for _ in range(HIGHEST_DEGREE):
-        moments.append(weighted @ power)
-        power *= ranked
-    scores = [(legendre_coefficients()[1:, 1:] @ np.array(moments)).ravel()]
+@dataclass(frozen=True)
+class _Rows:
+    """One month's rows with a return. Its linear terms are the scaled ranks, then the dummies."""
 
-    shapes = {degree: legendre(ranked, degree) for _, degree in kinds.pair_degrees}
-    left = {degree: shapes[degree].T * weighted for degree in dict(kinds.pair_degrees)}
-    for first, second in kinds.pair_degrees:
-        scores.append((left[first] @ shapes[second])[_pairs(width, first == second)])
-    for j in range(width - 2) if kinds.triples else ():
-        later = shapes[1][:, j + 1 :]
-        scores.append(((later.T * left[1][j]) @ later)[_pairs(width - j - 1, True)])
-    return scores
+    ranked: Floats
+    weights: Floats
+    """With a mean of one."""
+    returns: Floats
+    industry: Ints
+    industries: int
 
+    @classmethod
+    def of(cls, month: Panel) -> Self:
+        ranked, known = ranks(month), np.flatnonzero(~np.isnan(month.target))
+        # Ordered by content, so that neither sums nor the sample depend on the assets' names.
+        content = np.einsum("nk->n", ranked, dtype=np.float64)
+        order = known[np.lexsort([content[known], month.target[known]])]
+        weights = precisions(month)[order].astype(np.float64)
+        weights *= len(order) / max(weights.sum(), 1e-9)
+        industry = np.full(len(order), -1) if month.industry is None else month.industry[order]
+        industries = len(month.industry_names)
+        return cls(ranked.take(order, 0), weights, month.target[order], industry, industries)
 
-@cache
-def _pairs(width: int, symmetric: bool) -> tuple[Ints, Ints]:
-    """The pairs of different characteristics; one order of each if the order makes no odds."""
-    rows, columns = np.nonzero(~np.tri(width, dtype=bool) if symmetric else np.eye(width) == 0)
-    return rows, columns
+    def linear_scores(self, values: Floats) -> Floats:
+        """Each linear term's weighted sum of term x `values`, not centred."""
+        weighted = self.weights * values
+        by_industry = np.bincount(self.industry + 1, weighted, self.industries + 1)[1:]
+        return np.r_[_LINEAR * (weighted.astype(np.float32) @ self.ranked), by_industry]
+
+    def linear_gram(self) -> Floats:
+        """Of the linear terms, centred."""
+        from scipy.sparse import csc_array
+
+        count, width = self.ranked.shape
+        roots, sums = np.sqrt(self.weights, dtype=np.float32), self.linear_scores(np.ones(count))
+        scaled = self.ranked * (_LINEAR * roots)[:, None]
+        entries = roots, self.industry + 1, np.arange(count + 1)  # the unknown industry is row 0
+        by_industry = (csc_array(entries, (self.industries + 1, count)) @ scaled)[1:]
+        gram = np.block([[scaled.T @ scaled, by_industry.T], [by_industry, np.diag(sums[width:])]])
+        return np.asarray(gram - np.outer(sums, sums) / max(count, 1))
+
+    def fitted(self, slopes: Floats) -> Floats:
+        """The linear terms times `slopes`, centred."""
+        on_ranks, on_dummies = np.split(slopes, [self.ranked.shape[1]])
+        values = self.ranked @ (_LINEAR * on_ranks).astype(np.float32)
+        values = values + np.r_[on_dummies, 0][self.industry]
+        return np.asarray(values - self.weights @ values / max(len(values), 1))

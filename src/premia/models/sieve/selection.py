@@ -12,7 +12,8 @@ import numpy as np
 
 from premia.core.arrays import Floats, Ints, Mask
 from premia.core.panel import Panel
-from premia.models.sieve.sample import KEPT_ROWS, Sample, candidates
+from premia.models.sieve.candidates import candidates
+from premia.models.sieve.sample import KEPT_ROWS, Sample
 from premia.models.sieve.terms import Block, Product, Terms, macro_shape
 
 _MOST_PARENTS = 10

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from premia.core.arrays import Floats, Ints
+from premia.core.arrays import Floats, Ints, Mask
 from premia.core.panel import Panel
 from premia.data.ranks import scaled_ranks
 
@@ -86,7 +86,7 @@ class Terms:
         lookup = np.array([*(position.get(name, -1) for name in panel.industry_names), -1])
         return lookup[-1:] if codes is None else lookup[codes]
 
-    def is_level(self, panel: Panel) -> Ints:
+    def is_level(self, panel: Panel) -> Mask:
         """Marks the terms that move all of a month's assets alike."""
         variables, degrees = self.array
         series = len(panel.names)
@@ -117,7 +117,7 @@ class Terms:
 
 def ranks(month: Panel) -> Floats:
     """The characteristics as ranks from -1 to 1, which under `features=rank` they already are."""
-    if not month.x.any():
+    if not month.x.size:
         return month.x
     low, high = month.x.min(axis=0), month.x.max(axis=0)
     spans = (high - low)[high > low]
@@ -147,14 +147,17 @@ def legendre_coefficients() -> Floats:
 def legendre(ranked: Floats, degree: int) -> Floats:
     """The polynomial of that degree at each rank, by Horner's rule in the square."""
     highest, *lower = legendre_coefficients()[degree, degree::-2].tolist()
-    values = ranked * highest if degree % 2 and not lower else np.full_like(ranked, highest)
-    if lower:
-        square = ranked * ranked
-        for coefficient in lower:
-            values *= square
-            values += coefficient
-        if degree % 2:
-            values *= ranked
+    if not lower:
+        return ranked * highest if degree else np.ones_like(ranked)
+    values = np.square(ranked)
+    square = values.copy() if len(lower) > 1 else values
+    values *= highest
+    for coefficient in lower[:-1]:
+        values += coefficient
+        values *= square
+    values += lower[-1]
+    if degree % 2:
+        values *= ranked
     return values
 
 
