@@ -95,6 +95,6 @@ class Attention(LightningModel):
                     {"params": [self.relevance], "weight_decay": 0.0},
                 ]
                 rate, decay = model.learning_rate[0], model.weight_decay[0]
-                return torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
+                return torch.optim.AdamW(groups, rate, weight_decay=decay)
 
         return Module()

@@ -83,6 +83,6 @@ class Autoencoder(LightningModel):
                 self.log("val_loss", self.error(*batch, self.managed(*batch)))
 
             def configure_optimizers(self) -> torch.optim.Optimizer:
-                return torch.optim.Adam(self.parameters(), model.learning_rate[0], fused=True)
+                return torch.optim.Adam(self.parameters(), model.learning_rate[0])
 
         return Module()

@@ -258,7 +258,7 @@ def test_the_trainer_s_arguments_and_callbacks_take_effect(data, model, keys):
         return len(fit.curves()["validation_loss"])
 
     stop = {"_target_": "lightning.pytorch.callbacks.EarlyStopping", "monitor": "validation_loss"}
-    assert epochs(max_epochs=3, gradient_clip_val=1.0) == 3
+    assert epochs(max_epochs=3, gradient_clip_val=1.0, precision="bf16-mixed") == 3
     assert epochs(max_steps=5) == 1
     assert (
         epochs(

@@ -42,6 +42,7 @@ class Dropout(nn.Module):
     """
 
     SLACK = 2**18  # the number of different training masks
+    MEMBER_SHIFT = 1009  # members' masks overlap in the pool, so that all fit in the cache
 
     def __init__(self, members: int, rate: float, rng: np.random.Generator) -> None:
         super().__init__()
@@ -57,9 +58,11 @@ class Dropout(nn.Module):
 
     def training_mask(self, x: Tensor) -> Tensor:
         """A slice of a pool drawn once: drawing a mask costs more than the layer before it."""
-        if len(self.pool) < x.numel() + self.SLACK:
-            self.pool = self._mask(self.rng, (x.numel() + self.SLACK,)).to(x)
-        return self.pool.as_strided(x.shape, x.stride(), int(self.rng.integers(self.SLACK)))
+        strides = (self.MEMBER_SHIFT, x.shape[2], 1) if x.dim() == 3 else x.stride()
+        span = self.SLACK + sum(n * stride for n, stride in zip(x.shape, strides, strict=True))
+        if len(self.pool) < span:
+            self.pool = self._mask(self.rng, (span,)).to(x)
+        return self.pool.as_strided(x.shape, strides, int(self.rng.integers(self.SLACK)))
 
     def _mask(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Tensor:
         return torch.from_numpy(rng.random(shape, np.float32) >= self.rate) / (1 - self.rate)

@@ -136,7 +136,8 @@ class NetworkModule(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         """Adam, which treats each weight alone and so keeps the members independent."""
-        return torch.optim.Adam(self.parameters(), self.blueprint.learning_rate, fused=True)
+        fused = not self.trainer.gradient_clip_val  # mixed precision cannot clip a fused step
+        return torch.optim.Adam(self.parameters(), self.blueprint.learning_rate, fused=fused)
 
 
 class FeedForward(NetworkModule):
