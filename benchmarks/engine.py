@@ -12,7 +12,6 @@ import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,14 +19,12 @@ import pandas as pd
 from benchmarks.harness import print_table
 from benchmarks.inputs import SIZES, Size
 from benchmarks.pipeline import command_line
-from benchmarks.sweeps import FOLDER, command, premia, results
+from benchmarks.sweeps import FOLDER, LOOPBACK_ONLY, command, premia, results
 from premia.backtest.ray_cluster import PRIVATE_RAY
 
 SIZE = Size(500, 360, 20)
 NN3 = ("model=nn3", "tracker=none")
-NODES = ("10.9.0.1", "10.9.0.2")
-ON_RAY = ("executor=ray", f"executor.address={NODES[0]}:6399")
-# Each fit signs a file with its node's network namespace, so that a run shows where it was.
+# Each fit signs a file with the process that runs its node, so that a run shows where it was.
 SIGNED = """
 import os, pathlib
 from premia.api import register
@@ -36,7 +33,7 @@ from premia.models.network import NN3
 @register("signed")
 class Signed(NN3):
     def fit(self, window):
-        pathlib.Path({folder!r}, f"{{os.stat('/proc/self/ns/net').st_ino}} {{window.seed}}").touch()
+        pathlib.Path({folder!r}, f"{{os.getppid()}} {{window.seed}}").touch()
         return super().fit(window)
 """
 
@@ -81,16 +78,18 @@ def paper() -> None:
 
 
 def cluster() -> None:
-    """In namespaces with no route out, and with Ray's outside probes off. They end with it."""
+    """In a namespace with loopback alone, and with Ray's outside probes off."""
     (home := FOLDER / "home").mkdir()
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     private = PRIVATE_RAY | {"HOME": str(home), "RAY_AUTH_TOKEN": secrets.token_hex()}
-    isolated = ("unshare", "-rn", "--pid", "--fork", "--mount-proc", "--kill-child")
+    isolated = (*LOOPBACK_ONLY, "unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
     inside = [sys.executable, "-c", "from benchmarks.engine import two_nodes; two_nodes()"]
     subprocess.run([*isolated, *inside], env=os.environ | private, check=True)
 
 
 def two_nodes() -> None:
+    from ray.cluster_utils import Cluster
+
     (signatures := FOLDER / "signatures").mkdir()
     (FOLDER / "plugins").mkdir()
     (FOLDER / "plugins/signed.py").write_text(SIGNED.format(folder=str(signatures)))
@@ -104,19 +103,22 @@ def two_nodes() -> None:
         for file in signatures.iterdir():
             file.unlink()
 
-    second = _start_nodes()
     premia(*run, "workers=1", "hydra.run.dir=one")
     premia(*run, "workers=2", "hydra.run.dir=two")
+    size = {"num_cpus": 1, "object_store_memory": 200_000_000}
+    ray = Cluster(initialize_head=True, head_node_args={"include_dashboard": False, **size})
+    second = ray.add_node(**size)
+    on_ray = ("executor=ray", f"executor.address={ray.address}")
     forget()
-    premia(*run, *ON_RAY, "hydra.run.dir=ray")
+    premia(*run, *on_ray, "hydra.run.dir=ray")
     assert len(nodes()) == 2
     forget()
-    line = command(*run, *ON_RAY, "hydra.run.dir=lost")
+    line = command(*run, *on_ray, "hydra.run.dir=lost")
     process = subprocess.Popen(line, cwd=FOLDER, stdout=subprocess.DEVNULL)
     while len(nodes()) < 2:
         assert process.poll() is None
         time.sleep(0.01)
-    second.kill()  # in the middle of a refit
+    ray.remove_node(second, allow_graceful=False)  # in the middle of a refit
     assert process.wait() == 0
     runs = {"workers=2": "two", "Ray, two nodes": "ray", "Ray, one node killed": "lost"}
     assert all(results(folder) == results("one") for folder in runs.values())
@@ -124,27 +126,6 @@ def two_nodes() -> None:
         {"run": name, "files as on one worker": len(results(f)["."])} for name, f in runs.items()
     ]
     print_table("A small NN-3", rows)
-
-
-def _start_nodes() -> subprocess.Popen:
-    """This namespace is the head. Killing the process that is returned ends the other node."""
-    ray = f"{Path(sys.executable).with_name('ray')} start --disable-usage-stats --num-cpus=1"
-    ray += " --object-store-memory=200000000"
-    join = f"{ray} --address={NODES[0]}:6399 --node-ip-address={NODES[1]} && touch joined"
-    link = "ip link set lo up && ip addr add {}/24 dev {name} && ip link set {name} up"
-    wait = "until [ -e ready ]; do sleep 0.1; done"
-    script = f"{wait}; {link.format(NODES[1], name='second')} && {join}; sleep 1d"
-    own = ("unshare", "-n", "--pid", "--fork", "--mount-proc", "--kill-child")
-    quiet = {"cwd": FOLDER / "home", "stdout": subprocess.DEVNULL}
-    second = subprocess.Popen([*own, "sh", "-c", script], **quiet)
-    while Path(f"/proc/{second.pid}/ns/net").samefile("/proc/self/ns/net"):
-        time.sleep(0.01)
-    cable = f"ip link add head type veth peer name second netns {second.pid}"
-    head = f"{ray} --head --port=6399 --include-dashboard=false --node-ip-address={NODES[0]}"
-    joined = "touch ready && timeout 120 sh -c 'until [ -e joined ]; do sleep 0.1; done'"
-    steps = [cable, link.format(NODES[0], name="head"), head, joined]
-    subprocess.run(" && ".join(steps), shell=True, check=True, **quiet)
-    return second
 
 
 def main() -> None:
