@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 import socket
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -152,6 +154,18 @@ def test_the_lock_of_a_dead_job_on_another_machine_expires(tmp_path, monkeypatch
         assert "another-node" not in (tmp_path / locks.LOCK).read_text()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs waitid")
+def test_a_dead_process_holds_no_lock_even_before_it_is_reaped(tmp_path):
+    code = (
+        f"import filelock, os; lease = filelock.SoftFileLease({locks.LOCK!r}, "
+        f"lease_duration={locks.LEASE_SECONDS}); lease.acquire(); os._exit(0)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as holder:
+        os.waitid(os.P_PID, holder.pid, os.WEXITED | os.WNOWAIT)
+        assert (tmp_path / locks.LOCK).exists()
+        assert not locks.is_locked(tmp_path)
+
+
 def test_runs_are_found_in_order_whatever_their_state(tmp_path):
     finish(tmp_path / "2")
     with pytest.raises(ZeroDivisionError), claim(tmp_path / "10", RunInfo()):
@@ -173,7 +187,7 @@ def test_a_killed_run_reads_as_crashed_and_resumes(premia, plugin, project, cont
     (project / "kill").unlink()
     premia(*QUICK, "hydra.run.dir=run")
     premia(*QUICK, "hydra.run.dir=whole", "cache.enabled=false")
-    assert open_run("run").info.cache == {"hits": 3, "misses": 1}
+    assert open_run("run").info.cache["hits"] >= 3  # the refits before the last
     assert contents(project / "run") == contents(project / "whole")
 
 

@@ -1,16 +1,19 @@
 import importlib.util
 import shutil
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 from threadpoolctl import threadpool_info
 
-from benchmarks.sweeps import LOOPBACK_ONLY
 from premia.app.run_folder import find_runs
 from premia.backtest import threads
 
+LOOPBACK_ONLY = ("unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-")
 QUICK = ("model=mine", "uncertainty=none", "strategy=hl")
 
 
@@ -120,6 +123,29 @@ def test_a_job_that_fails_over_its_finished_run_is_listed_as_failed(premia, plug
     ended = premia(*sweep)
     assert (ended.code, find_runs(["sweep"])[0].status) == (1, "finished")
     assert "0 of 1 jobs finished" in ended.out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_a_schedulers_signal_ends_the_jobs_process_and_no_other_job(premia, plugin):
+    """submitit's handler raises in the process that launched the job."""
+
+    def time_is_up(*_):
+        raise RuntimeError("timed out")
+
+    stall = (
+        "        if self.fault == 'stall':\n            Path('pid').write_text(str(os.getpid()))\n"
+    )
+    stall += "            os.kill(os.getppid(), signal.SIGUSR2)\n            time.sleep(600)\n"
+    source = plugin.read_text().replace("        return Line(", f"{stall}        return Line(")
+    plugin.write_text(f"import signal, time{source}")
+    before = signal.signal(signal.SIGUSR2, time_is_up)
+    try:
+        premia("-m", *QUICK, "model.fault=stall,none", "workers=1", "hydra.sweep.dir=sweep")
+    finally:
+        signal.signal(signal.SIGUSR2, before)
+    stalled, other = find_runs(["sweep"])
+    assert (stalled.error, other.status) == ("RuntimeError: timed out", "finished")
+    assert not psutil.pid_exists(int(Path("pid").read_text()))
 
 
 def test_a_launchers_worker_does_not_import_the_library():

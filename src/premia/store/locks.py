@@ -6,10 +6,11 @@ when the file has stood still for `LEASE_SECONDS`.
 """
 
 import logging
+import socket
 import time
 from pathlib import Path
 
-from filelock import BaseFileLock, SoftFileLease, Timeout
+from filelock import BaseFileLock, OwnerRecord, SoftFileLease, Timeout
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,10 @@ def is_locked(folder: Path, name: str = LOCK) -> bool:
     try:
         if time.time() - (folder / name).stat().st_mtime > LEASE_SECONDS:
             return False
-        with _lease(folder / name).acquire(timeout=0.1):  # long enough to clear a dead holder's
+        lease = _lease(folder / name)
+        if _is_zombie(lease.owner):
+            lease.break_lock()
+        with lease.acquire(timeout=0.1):  # long enough to clear a dead holder's
             return False
     except Timeout:
         return True
@@ -38,5 +42,17 @@ def is_locked(folder: Path, name: str = LOCK) -> bool:
         return False
 
 
-def _lease(path: Path) -> BaseFileLock:
+def _is_zombie(owner: OwnerRecord | None) -> bool:
+    """Dead but not yet reaped, as an orphan in a container may stay: alive, to filelock."""
+    import psutil
+
+    if owner is None or not owner.hostname.startswith(socket.gethostname()):
+        return False
+    try:
+        return bool(psutil.Process(owner.pid).status() == psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return False
+
+
+def _lease(path: Path) -> SoftFileLease:
     return SoftFileLease(path, lease_duration=LEASE_SECONDS, heartbeat_interval=LEASE_SECONDS / 12)

@@ -90,7 +90,7 @@ def claim(path: Path, info: RunInfo, outputs: Sequence[str] = ()) -> Iterator[Wr
         except BaseException as error:
             if writer.info.status == "running":
                 with suppress(OSError):  # on a full disk it stays so, and reads as crashed
-                    writer.update(status="failed", error=describe(error), versions=versions())
+                    writer.update(status="failed", error=describe(error))
             raise
 
 
