@@ -15,7 +15,7 @@ from premia.core.model import Capability
 from premia.core.panel import Panel
 from premia.core.services import Cache, Progress
 from premia.evaluation.returns import label
-from premia.evaluation.table import Table
+from premia.evaluation.table import Format, Table
 from premia.report.page import Section
 from premia.studies.base import Study
 from premia.studies.coverage import ASSETS, BY_ASSET, CONFIDENCE, LEVELS, RELATIVE, summary, trial
@@ -29,7 +29,9 @@ _TOLERATED = 0.05  # of coverage, beyond twice its Monte Carlo error, before the
 class Calibration(Study):
     """Plants known premiums in the run's own panel, and counts the intervals that hold them."""
 
-    shapes: Many[Literal["linear", "tails", "steps"]] = Field(default=tuple(SHAPES), min_length=1)
+    shapes: Many[Literal["linear", "tails", "steps"]] = Field(
+        default=("linear", "tails", "steps"), min_length=1
+    )
     """The kinds of premium: slopes, the extremes of volatile assets, or products of dummies."""
     size: float = Field(default=0.007, ge=0, le=0.1)
     """The premium's standard deviation across assets, as a monthly decimal."""
@@ -135,7 +137,7 @@ def _sizes(cells: pd.DataFrame) -> "dict[str, pd.Series[float]]":
     return {"Real error": cells["error"], "Mean s.e. / real error": cells["ratio"]}
 
 
-_FORMATS = {
+_FORMATS: dict[str, Format] = {
     "Level": ".0%",
     "Coverage": ".1%",
     "Monte Carlo error": ".1%",
@@ -156,8 +158,8 @@ def _verdict(cells: pd.DataFrame) -> str:
     short = cells[cells[_USUAL] + 2 * cells[f"mc {_USUAL}"] < _USUAL - _TOLERATED]
     if short.empty:
         return f"{text} No group of assets, and no portfolio, falls clearly short of 90%."
-    worst = short.sort_values(_USUAL).iloc[0]
+    worst = short.iloc[int(short[_USUAL].argmin())]
     return (
         f"{text} They are clearly too narrow in {len(short)} of {len(cells)} cases. The worst is "
-        f"{worst[_USUAL]:.0%}, for {worst['subject']} under the shape {worst['shape']}."
+        f"{worst[_USUAL]:.0%}, for {label(worst['subject'])} under the shape {worst['shape']}."
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from premia.api import Experiment, Results
-from premia.core.arrays import Floats, month_end, percentile
+from premia.core.arrays import Floats, percentile
 from premia.core.panel import Panel
 from premia.core.services import Cache
 from premia.evaluation.intervals import critical_values
@@ -32,9 +32,9 @@ def trial(
     A row for each of `BY_ASSET` and each portfolio: the coverage at each of `LEVELS`, the mean
     `se`, and the mean `squared_error`.
     """
-    start = pd.Timestamp(month_end(panel.months[now])[()])
-    settings = experiment.split.model_dump() | {"test_start": f"{start:%Y-%m}"}
-    split = type(experiment.split)(**settings | {"refit_every": months})
+    split = experiment.split.model_copy(
+        update={"test_start": str(panel.months[now]), "refit_every": months}
+    )
     results = replace(experiment, split=split, workers=1).backtest(
         panel.window(0, min(now + months, panel.n_months)), cache
     )

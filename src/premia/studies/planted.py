@@ -59,7 +59,7 @@ def plant(panel: Panel, shape: Shape, size: float, rng: np.random.Generator) -> 
 
 def _chosen_columns(panel: Panel, rng: np.random.Generator) -> list[int]:
     """Some characteristics at random, and last the one that follows `ivol` most closely."""
-    order = rng.permutation(len(panel.names)).tolist()
+    order: list[int] = rng.permutation(len(panel.names)).tolist()
     if panel.ivol is not None:
         known = np.flatnonzero(panel.ivol > 0)[:: max(panel.n_rows // 20_000, 1)]
         if len(known):

@@ -44,7 +44,7 @@ class SieveFit(Fit):
 
     def predict(self, month: Panel) -> Floats:
         """The posterior mean of each row's premium."""
-        return np.einsum("nk,k->n", self.terms(month), self.mean)
+        return np.asarray(np.einsum("nk,k->n", self.terms(month), self.mean))
 
     def error(self, month: Panel, forecast: Floats | None = None) -> LowRank:
         """E[(f - premium)(f - premium)'] = V + (f - m)(f - m)', for its own or any forecast f."""
@@ -57,7 +57,8 @@ class SieveFit(Fit):
     def bets(self, month: Panel) -> Floats:
         """Rows x blocks: the forecast less its level, split by block of terms."""
         varying = np.unique(self.blocks[self.blocks >= Block.LINEAR])
-        return self.terms(month) @ (self.mean[:, None] * (self.blocks[:, None] == varying))
+        by_block: Floats = self.mean[:, None] * (self.blocks[:, None] == varying)
+        return self.terms(month) @ by_block
 
     def strongest(self, count: int) -> Terms:
         """The nonlinear terms that move the forecast most, in the order of `terms`."""

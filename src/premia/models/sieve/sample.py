@@ -121,7 +121,7 @@ class _Rows:
         """Each linear term's weighted sum of term x `values`, not centred."""
         weighted = self.weights * values
         by_industry = np.bincount(self.industry + 1, weighted, self.industries + 1)[1:]
-        return np.r_[_LINEAR * (weighted.astype(np.float32) @ self.ranked), by_industry]
+        return np.append(_LINEAR * (weighted.astype(np.float32) @ self.ranked), by_industry)
 
     def linear_gram(self) -> Floats:
         """Of the linear terms, centred."""

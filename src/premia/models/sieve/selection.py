@@ -50,7 +50,7 @@ class Selection:
     def linear_positions(self, sample: Sample) -> Ints:
         """The columns of `sample.slopes` that belong to the `linear` terms."""
         skipped = sample.scores.shape[1] - len(sample.linear_gram)  # the industries come last
-        return (self.columns - skipped * (self.blocks == Block.INDUSTRY))[self.linear]
+        return np.asarray(self.columns - skipped * (self.blocks == Block.INDUSTRY))[self.linear]
 
 
 def select(sample: Sample, history: Panel) -> Selection:
@@ -71,10 +71,11 @@ def select(sample: Sample, history: Panel) -> Selection:
     ones, level = np.ones(len(sample.counts)), -1
     entries: list[tuple[int, Product, int, Floats]] = [(Block.INTERCEPT, (), level, ones)]
     entries += [(Block.MACRO, ((width + m, 1),), level, shapes[0][:, m]) for m in range(n_macro)]
-    entries += [(kinds.blocks[c], kinds.products[c], c, ones) for c in np.flatnonzero(taken)]
+    for column in np.flatnonzero(taken).tolist():
+        entries.append((kinds.blocks[column], kinds.products[column], column, ones))
 
     present = sample.scores[:, len(kinds.products) :].any(axis=0)
-    codes = sorted(np.flatnonzero(present), key=lambda code: history.industry_names[code])
+    codes = sorted(np.flatnonzero(present).tolist(), key=lambda code: history.industry_names[code])
     for number, code in enumerate(codes, width + n_macro):
         entries.append((Block.INDUSTRY, ((number, 1),), len(kinds.products) + code, ones))
 

@@ -164,9 +164,12 @@ def legendre(ranked: Floats, degree: int) -> Floats:
 def macro_shape(series: Floats, degree: int) -> Floats:
     """Degree 1 is a standardised series itself, 2 its size, and 3 a step at its mean.
 
-    The last two have about unit variance, and little correlation with the first.
+    The numbers leave the last two, for a normal series, with about unit variance, a mean of zero
+    and no correlation with the first.
     """
     tame = series.clip(-3, 3)
     if degree == 1:
         return series
-    return (np.abs(tame) - 0.8) / 0.6 if degree == 2 else (np.tanh(4 * tame) - 0.78 * tame) / 0.44
+    if degree == 2:
+        return np.asarray((np.abs(tame) - 0.8) / 0.6)
+    return np.asarray((np.tanh(4 * tame) - 0.78 * tame) / 0.44)
