@@ -13,7 +13,7 @@ from premia.data.vetting import vet
 from tests.data.worlds import LEAKS, World, honest_columns
 
 SIZES = [(5, 36), (20, 60), (60, 72), (200, 180)]  # assets and months
-FIRST_SEED = 20_000  # beyond those on which the screens were worked out
+FIRST_SEED = 40_000  # beyond those on which the screens were worked out
 
 
 def stops(panel: Panel) -> bool:

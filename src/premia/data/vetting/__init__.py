@@ -97,13 +97,15 @@ def _message(
     lines += [f"  The macro series {' and '.join(f.columns)} {f.reason}." for f in in_macro]
     columns = [name for f in in_rows for name in f.columns if name in (*panel.names, *others)]
     series = [name for finding in in_macro for name in finding.columns]
-    if columns:
-        remedy = f"data.exclude={_listed([*panel.choice.exclude, *columns])}"
-        if set(panel.names) <= set(columns):
-            remedy += " features.price_signals=true"
-        lines.append(f"Date each value by when it was known, or leave them out with {remedy}")
+    remedy = f"data.exclude={_listed([*panel.choice.exclude, *columns, *series])}"
+    if columns and set(panel.names) <= set(columns):
+        remedy += " features.price_signals=true"
+    lines.append(f"Date each value by when it was known, or leave them out with {remedy}")
     if series:
-        lines.append("Delay macro series with data.macro_lag, or take those named out of the file.")
+        lines.append(
+            "data.macro_lag delays macro series. Beside a vendor's panel, leave one out by taking "
+            "it out of its file."
+        )
     trusted = _listed([*panel.choice.trusted, *columns, *series])
     lines.append(f"If they truly were known at their dates, set data.trusted={trusted}")
     return "\n".join(lines)

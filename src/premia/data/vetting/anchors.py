@@ -45,6 +45,7 @@ def anchors(sample: Sample) -> Iterator[Finding]:
     every = _Histories(*(by_asset.agg(how).to_numpy() for how in _Histories._fields))
     foretold = Agreement.of(sample.levels, sample.outcome, sample.offsets)
     predicts = np.abs(foretold.deviations[:, 0]) > Agreement.SURE
+    surely_predicts = foretold.beyond(0)[:, 0]
     follows = Agreement.of(sample.changes, sample.past_ranks, sample.offsets).correlation[:, 0]
     undone = (
         (np.abs(follows) > _DRIFTS_WITH)
@@ -60,7 +61,7 @@ def anchors(sample: Sample) -> Iterator[Finding]:
         reason: str | None = None
         if (own.min < own.max).any():
             x = sample.x[:, column].astype(np.float64)
-            reason = _ends_at_one_value(sample, x, own, predicts[column])
+            reason = _ends_at_one_value(sample, x, own, surely_predicts[column])
             if not reason and predicts[column]:
                 reason = _scaled_on_all_months(sample, x, own)
             if not reason and abs(follows[column]) > _RANKS_FOLLOW:
