@@ -56,7 +56,8 @@ def _as_in_the_file(panel: Panel, keep: Collection[str]) -> tuple[Panel, dict[st
     others = {name: panel.columns[name] for name in keep if name in panel.columns}
     if (size := _column_for(panel, _SIZE)) and panel.market_cap is not None:
         names = tuple(size if name == "market_cap" else name for name in panel.names)
-        panel, others = replace(panel, names=names), others | {size: panel.market_cap}
+        others[size] = panel.market_cap
+        panel = replace(panel, names=names)
     return panel, {name: values for name, values in others.items() if name not in panel.names}
 
 

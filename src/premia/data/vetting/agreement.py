@@ -69,8 +69,9 @@ class Agreement:
 
         def margin(deviations: float) -> Floats:
             by_groups = _student(min(deviations, _BETWEEN_GROUPS), freedom) * between
-            by_rows: Floats = deviations / np.sqrt(np.maximum(rows, 1))
-            return np.maximum(by_rows, by_groups)
+            by_rows = deviations / np.sqrt(np.maximum(rows, 1))
+            wider: Floats = np.maximum(by_rows, by_groups)
+            return wider
 
         least = np.maximum(np.arctanh(limit) + margin(_BEYOND_LIMIT), margin(_BEYOND_ZERO))
         beyond: Mask = (_evidence(self.correlation) > least) & (rows >= _LEAST_ROWS)
