@@ -67,6 +67,14 @@ def test_a_local_file_replaces_the_shipped_plugin_of_its_name(plugin, caplog):
     assert not caplog.text
 
 
+@pytest.mark.parametrize("module", ["premia.plugins.twice", "twice"])
+def test_a_registered_plugin_can_also_be_a_target(plugin, module):
+    plugin.rename(plugin.with_name("twice.py"))
+    config = compose([f"model._target_={module}.Mine", "model.slope=3"])
+    assert Experiment.from_config(config).model.slope == 3
+    assert REGISTRY["model"]["mine"].__module__ == "premia.plugins.twice"
+
+
 def test_the_checkouts_own_plugins_are_not_registered_twice(project, monkeypatch, caplog):
     with monkeypatch.context() as patch:
         patch.chdir(Path(__file__).parents[2])

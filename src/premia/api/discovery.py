@@ -59,7 +59,8 @@ def load_plugins(warn: bool = True) -> None:
     _imported = sources
     # Searched first, so that a local file replaces the shipped one of its name.
     premia.plugins.__path__[:] = [str(folder), *_SHIPPED]
-    sys.path += [path for path in (str(folder.parent), str(folder)) if path not in sys.path]
+    # The shipped plugins bear the names of libraries, such as lightgbm, and must not pose as them.
+    sys.path += [p for p in (str(folder.parent), str(folder)) if p not in [*sys.path, *_SHIPPED]]
     importlib.invalidate_caches()
     _broken.clear()
     for name in _modules(premia.plugins.__path__):

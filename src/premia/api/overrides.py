@@ -27,11 +27,11 @@ def parse(overrides: Sequence[str], loader: ConfigLoader | None = None) -> list[
 
 
 def choices(override: Override, most: int = MOST_JOBS + 1) -> list[str]:
-    """The first overrides that jobs get in the place of this one; none for an interval."""
+    """The first overrides that jobs get in the place of this one; an interval's start."""
     if not override.is_sweep_override():
         return [str(override.input_line)]
     if override.is_interval_sweep():
-        return []
+        return [f"{override.get_key_element()}={override.value().start}"]  # type: ignore[union-attr]
     values = itertools.islice(override.sweep_string_iterator(), most)
     return [f"{override.get_key_element()}={value}" for value in values]
 

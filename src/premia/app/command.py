@@ -114,7 +114,7 @@ def _ask_hydra(name: str, arguments: argparse.Namespace) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    """Hydra's flags, and `--repeat`. `help_page` describes them."""
+    """Hydra's flags, and `--repeat`."""
     parser = argparse.ArgumentParser(prog="premia", usage="premia --help", add_help=False)
     parser.add_argument("overrides", nargs="*")
     parser.add_argument("--help", "-h", action="store_true")

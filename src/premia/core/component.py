@@ -4,6 +4,7 @@ A field's default and the docstring under it are the only statement of a setting
 line, the Python API, `--help` and `help()` all read them here.
 """
 
+import inspect
 import itertools
 import pkgutil
 from collections import defaultdict
@@ -135,13 +136,19 @@ def register(name: str) -> Callable[[type[C]], type[C]]:
 
     def add(component: type[C]) -> type[C]:
         taken = REGISTRY[component.group].get(name, component)
-        if taken.__module__ != component.__module__:
-            raise ConfigError(f"{component.group}={name} is already given by {taken.__module__}.")
         component.name = name
-        REGISTRY[component.group][name] = component
+        if taken.__module__ == component.__module__:
+            REGISTRY[component.group][name] = component
+        elif not _same_file(taken, component):  # `_target_` may import a plugin by another path
+            raise ConfigError(f"{component.group}={name} is already given by {taken.__module__}.")
         return component
 
     return add
+
+
+def _same_file(first: type, second: type) -> bool:
+    files = {getattr(inspect.getmodule(each), "__file__", None) for each in (first, second)}
+    return len(files) == 1 and None not in files
 
 
 def section(key: str) -> Callable[[type[S]], type[S]]:
