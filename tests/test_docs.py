@@ -33,6 +33,7 @@ def test_the_plugin_guides_example_works_as_an_installed_package(tmp_path):
     (package / "fama_macbeth.py").write_text(example("plugins.md", "python"))
     (package / "pyproject.toml").write_text(example("plugins.md", "toml"))
     sweep = ["-m", "model=fama_macbeth", "model.shrinkage=0,0.5", "tracker=none", *SMALL]
+    sweep.append("uncertainty=bootstrap")  # whose errors scale with the forecast
     run_command("premia", *sweep, cwd=tmp_path, site=install(package, tmp_path / "site"))
     whole, half = (run.record().forecasts for run in find_runs([tmp_path / "outputs/sweeps"]))
     for column in ("forecast", "se"):
@@ -40,15 +41,25 @@ def test_the_plugin_guides_example_works_as_an_installed_package(tmp_path):
         assert half[column].to_numpy() == pytest.approx(whole[column].to_numpy() / 2, rel=1e-4)
 
 
+def test_the_plugin_guides_strategy_keeps_its_no_short_list(tmp_path):
+    (tmp_path / "plugins").mkdir()
+    (tmp_path / "plugins/tilt.py").write_text(example("plugins.md", "py"))
+    keys = ["strategy=tilt", "strategy.tilt.no_short=['10003','10004']", "hydra.run.dir=run"]
+    run_command("premia", *keys, "uncertainty=none", "tracker=none", *SMALL, cwd=tmp_path)
+    weights = find_runs([tmp_path / "run"])[0].record().weights
+    listed = weights["asset"].isin([10003, 10004])
+    assert weights["weight"][listed].min() > 0 > weights["weight"][~listed].min()
+
+
 def test_the_python_example_finds_its_premium(tmp_path):
-    check = "print(len(latest), results.metrics['hl_ew/mean'])"
-    code = f"{example('configuration.md', 'python')}\n{check}"
+    check = "print(len(latest.mean), results.metrics['hl_ew/mean'])"
+    code = f"{example('python.md', 'python')}\n{check}"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assets, mean = printed.split()[-2:]
     assert int(assets) == 200
     # The extreme deciles of a standard normal have means of +-1.755.
     assert float(mean) == pytest.approx(0.005 * 2 * 1.755, abs=0.01)
-    assert (tmp_path / "report/report.html").is_file()
+    assert (tmp_path / "ridge/report.html").is_file()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

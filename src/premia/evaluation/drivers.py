@@ -25,6 +25,7 @@ PERCENTILES = (2, 10, 25, 50, 75, 90, 98)
 _DEGREE = 3
 _MOST_ASSETS = 1_500  # the forecasts hold no noise, so a sample of them will do
 _PAIRS = 10
+_LEAST_LEFT = 0.005  # of the forecasts' variance; ties in the ranks leave less than this
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _interactions(fit: _Additive, names: NDArray[Any]) -> dict[str, NDArray[Any]
         return None
     centred = fit.forecast - fit.forecast.mean()
     left = centred - fit.basis @ (fit.weights @ centred)
-    if not left.var() > 1e-6 * centred.var():
+    if not left.var() > _LEAST_LEFT * centred.var():
         return None
     first, second = np.triu_indices(fit.ranks.shape[1], 1)
     scores = ((fit.ranks.T * left) @ fit.ranks)[first, second]

@@ -23,6 +23,7 @@ from premia.evaluation.inference import (
 )
 from premia.evaluation.returns import Returns, label
 from premia.evaluation.table import Format, Table, Unavailable, p_value
+from premia.evaluation.verdicts import p_text
 
 GROUPS = 5
 NEIGHBOURS = 10  # the other characteristics that the spanning test takes
@@ -120,13 +121,14 @@ class SignalTest:
         first = "It does not change the model's forecasts"
         if not np.isnan(forecasts):
             improves = "improves" if forecasts < LEVEL else "does not significantly improve"
-            first = f"It {improves} the model's forecasts (Clark-West, p {_equals(forecasts)})"
+            first = f"It {improves} the model's forecasts (Clark-West, {p_text(forecasts)})"
         second = "the other predictors leave it no slope to estimate"
         if not np.isnan(slope):
             has = "a significant" if slope < LEVEL else "no significant"
-            second = f"it has {has} effect given the other predictors (p {_equals(slope)})"
-        joint = "but" if (forecasts < LEVEL) != (slope < LEVEL) else "and"
-        text = f"{'Yes' if self.useful else 'No'}. {first}, {joint} {second}."
+            second = f"it has {has} effect given the other predictors ({p_text(slope)})"
+        split = (forecasts < LEVEL) != (slope < LEVEL)
+        answer = "Yes" if self.useful else "Not clearly" if split else "No"
+        text = f"{answer}. {first}, {'but' if split else 'and'} {second}."
         for main in self._gains.dropna(subset=["With", "Without"]).head(1).itertuples():
             text += (
                 f" After costs, {main.Portfolio!s} has a Sharpe ratio of {main.With:z.2f} with it "
@@ -165,13 +167,13 @@ class SignalTest:
         """The same model with and without the column, on the same rows."""
         losses = self.record.diagnostics["signal_losses"]
         sums = losses[["with", "without", "zero"]].mul(losses["known"], axis=0).sum()
-        row = {f"R2 {name}": 1 - sums[name] / sums["zero"] for name in ("with", "without")}
+        row = {f"R-squared {name}": 1 - sums[name] / sums["zero"] for name in ("with", "without")}
         row |= dict(zip(("Clark-West t", "p"), self.clark_west, strict=True))
         note = (
-            "Out-of-sample R2 against a forecast of zero, over the test months. Clark and West's "
+            "Out-of-sample R-squared against a forecast of zero, over the test months. Clark and West's "
             "one-sided test is on monthly means, with Newey-West errors."
         )
-        formats = _FORMATS | dict.fromkeys(["R2 with", "R2 without"], ".3%")
+        formats = _FORMATS | dict.fromkeys(["R-squared with", "R-squared without"], ".3%")
         title = "The model with and without the signal"
         return Table("signal_accuracy", title, pd.DataFrame([row]), note, formats)
 
@@ -187,7 +189,7 @@ class SignalTest:
             both = pd.concat([self._own["ew_spread"], frame], axis=1, join="inner").dropna()
             if len(both) >= FEWEST_MONTHS + len(frame.columns):
                 fit = factor_alpha(both.to_numpy()[:, 0], both.to_numpy()[:, 1:])
-                test = {"t": fit.t, "p": two_sided_p(fit.t, len(both)), "R2": fit.explained}
+                test = {"t": fit.t, "p": two_sided_p(fit.t, len(both)), "R-squared": fit.explained}
                 rows.append({"Against": name, "Alpha": fit.alpha, **test, "Months": len(both)})
         if not rows:
             raise Unavailable("The spanning test", "it needs factors or other characteristics")
@@ -227,10 +229,6 @@ class SignalTest:
     @property
     def _all_months(self) -> str:
         return f"Nothing is fitted, so all {len(self._own)} months count. Errors are Newey-West."
-
-
-def _equals(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"= {p:.3f}"
 
 
 def _mean_test(series: "pd.Series[float] | None") -> dict[str, float]:
