@@ -30,6 +30,7 @@ _BUILTIN_PACKAGES = (
 )
 _SHIPPED = list(premia.plugins.__path__)
 _imported: dict[Path, bytes] | None = None  # ./plugins as it was when last imported
+_added_paths: list[str] = []  # to sys.path
 _broken: dict[str, str] = {}  # what went wrong, by plugin
 
 
@@ -52,6 +53,7 @@ def load_plugins(warn: bool = True) -> None:
     load_builtins()
     folder = Path.cwd() / "plugins"
     sources = {path: path.read_bytes() for path in folder.rglob("*.py") if path.is_file()}
+    _make_importable(folder.parent, folder)
     if sources == _imported:
         return
     if _imported is not None:
@@ -59,8 +61,6 @@ def load_plugins(warn: bool = True) -> None:
     _imported = sources
     # Searched first, so that a local file replaces the shipped one of its name.
     premia.plugins.__path__[:] = [str(folder), *_SHIPPED]
-    # The shipped plugins bear the names of libraries, such as lightgbm, and must not pose as them.
-    sys.path += [p for p in (str(folder.parent), str(folder)) if p not in [*sys.path, *_SHIPPED]]
     importlib.invalidate_caches()
     _broken.clear()
     for name in _modules(premia.plugins.__path__):
@@ -90,6 +90,14 @@ def _load(name: str, label: str, load: Callable[[], object]) -> None:
         lines = [f" ({f.filename}, line {f.lineno})" for f in frames if f.name == "<module>"]
         reason = f"{type(error).__name__}: {error}{''.join(lines[:1])}"
         _broken[name] = f"The plugin {label} is broken and was skipped. {reason}"
+
+
+def _make_importable(*folders: Path) -> None:
+    """In the place of the last working folder's."""
+    sys.path[:] = [path for path in sys.path if path not in _added_paths]
+    # The shipped plugins bear the names of libraries, such as lightgbm, and must not pose as them.
+    _added_paths[:] = [path for path in map(str, folders) if path not in [*sys.path, *_SHIPPED]]
+    sys.path += _added_paths
 
 
 def _modules(folders: Iterable[str]) -> list[str]:
