@@ -51,9 +51,9 @@ def test_it_finds_a_product_with_no_main_effects_among_many_characteristics():
     panel = small_panel(assets=300, months=81, characteristics=60, industries=0, macro=0)
     panel = with_premium(panel, 0.03 * panel.x[:, 41] * panel.x[:, 57])
     fit, month = posterior(window(panel, 80).train), panel.month(80)
-    assert fit.strongest(1).names(panel) == ["c42 x c58"]
+    name, volatility = next(iter(fit.volatilities.items()))
+    assert name == "c42 x c58" and volatility == pytest.approx(0.03 / 3, rel=0.2)
     assert relative_error(fit, month) < 0.4 * month.truth.std()
-    assert_allclose(fit.bets(month).sum(1) + fit.mean[0], fit.predict(month), atol=1e-7)
 
 
 def test_it_beats_the_lasso_on_curves_and_keeps_up_on_slopes():

@@ -36,6 +36,7 @@ class CocoConsistency(Simulation):
     """Samples of each length."""
 
     def run(self, seed: int, progress: Progress) -> list[Section]:
+        """The errors by sample length, beside their bounds."""
         economy = Economy(self.assets, self.factors, np.random.default_rng(seed))
         months = np.sort(self.months)
         errors = np.empty((len(months), self.replications))

@@ -25,6 +25,8 @@ RECIPES = {"MC dropout": (PAPER_NETWORK, "mc_dropout"), "premia's default": ({},
 
 
 class NetworkTrials(Simulation):
+    """NN-3, fitted once on each replication of a simulated market."""
+
     replications: int = Field(default=5, ge=2)
     """How many markets of each kind are simulated."""
     assets: int = Field(default=200, ge=20)

@@ -26,6 +26,7 @@ class TableJ(NetworkTrials):
     """Allena's Table J: NN-3 on his simulated markets, with MC dropout and with our defaults."""
 
     def run(self, seed: int, progress: Progress) -> list[Section]:
+        """Coverage at each level on Models 1 to 4, beside the paper's."""
         blocks, fits = [], self.replications * len(RECIPES)
         for model, paper in PAPER.items():
             coverage = defaultdict(list)

@@ -29,6 +29,7 @@ class TableK(Simulation):
     """How many cross-sections are simulated."""
 
     def run(self, seed: int, progress: Progress) -> list[Section]:
+        """Every cell, beside the paper's."""
         with (files("premia.studies") / "table_k.csv").open() as stream:
             paper = pd.read_csv(stream)  # the paper's figures, in percent
         rng, rows = np.random.default_rng(seed), []

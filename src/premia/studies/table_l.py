@@ -56,6 +56,7 @@ class TableL(NetworkTrials):
     """Allena's Table L: NN-3 on his simulated markets, with MC dropout and with our defaults."""
 
     def run(self, seed: int, progress: Progress) -> list[Section]:
+        """Each rule's portfolios, beside the paper's."""
         rows = []
         for done, (recipe, results) in enumerate(self.trials(3, seed), 1):
             rows += [row | {"recipe": recipe, "trial": done} for row in earnings(results.forecasts)]

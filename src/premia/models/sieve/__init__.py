@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from premia.core.arrays import Floats, Ints
+from premia.core.arrays import Floats
 from premia.core.component import register
 from premia.core.errors import FitError
 from premia.core.lowrank import LowRank
@@ -18,9 +18,9 @@ from premia.models.sieve.likelihood import Likelihood
 from premia.models.sieve.sample import Sample
 from premia.models.sieve.selection import select
 from premia.models.sieve.shrinkage import shrink
-from premia.models.sieve.terms import Block, Terms
+from premia.models.sieve.terms import Terms
 
-__all__ = ["Sieve", "SieveFit", "Terms", "posterior"]
+__all__ = ["Sieve", "SieveFit", "posterior"]
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,14 @@ class SieveFit(Fit):
     """The posterior of the premium as a function of the ranks, macro series and industry."""
 
     terms: Terms
-    blocks: Ints
-    """Each term's `Block`."""
     mean: Floats
     """The coefficients' posterior mean, in monthly returns."""
     root: Floats
     """Terms x rank: the leading directions of their covariance."""
     rest: Floats
     """Times the squared terms, it gives the variance that `root` leaves to each asset alone."""
-    sizes: Floats
-    """Each term's mean square."""
+    volatilities: dict[str, float]
+    """The standard deviation across assets of each term's part of the forecast, largest first."""
     dof: float
     """The independent months behind the errors, less one."""
     effective_terms: float
@@ -53,19 +51,6 @@ class SieveFit(Fit):
         loadings[:, -1] = 0 if forecast is None else forecast - loadings[:, -1]
         alone = np.square(values, out=values) @ self.rest
         return LowRank(loadings, alone.astype(np.float64))
-
-    def bets(self, month: Panel) -> Floats:
-        """Rows x blocks: the forecast less its level, split by block of terms."""
-        varying = np.unique(self.blocks[self.blocks >= Block.LINEAR])
-        by_block: Floats = self.mean[:, None] * (self.blocks[:, None] == varying)
-        return self.terms(month) @ by_block
-
-    def strongest(self, count: int) -> Terms:
-        """The nonlinear terms that move the forecast most, in the order of `terms`."""
-        nonlinear = np.flatnonzero(self.blocks >= Block.CURVE)
-        strength = (self.mean**2 * self.sizes)[nonlinear]
-        chosen = np.sort(nonlinear[np.argsort(-strength, kind="stable")[:count]])
-        return Terms(tuple(self.terms.products[term] for term in chosen))
 
     def summary(self) -> Summary:
         """The number of terms, and how many of them the data decide."""
@@ -90,13 +75,14 @@ def posterior(history: Panel) -> SieveFit:
     likelihood = Likelihood.of(sample, selection, history)
     fitted = shrink(likelihood, selection)
     root, rest = error_parts(fitted, likelihood.gram, selection)
+    volatilities = np.abs(fitted.mean) * np.sqrt(np.diag(likelihood.gram).clip(0))
+    names, order = selection.terms.names(history), np.argsort(-volatilities, kind="stable")
     return SieveFit(
         selection.terms,
-        selection.blocks,
         fitted.mean,
         root,
         rest,
-        np.diag(likelihood.gram).copy(),
+        {names[term]: float(volatilities[term]) for term in order if not selection.level[term]},
         max(len(sample.counts) / history.horizon - 1, 1),
         fitted.effective_terms,
     )

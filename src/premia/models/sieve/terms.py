@@ -40,7 +40,7 @@ class Block(IntEnum):
 
 @dataclass(frozen=True)
 class Terms:
-    """A list of terms. It is hashable, so a monthly statistic may hold it."""
+    """A list of terms, and their values in any month."""
 
     products: tuple[Product, ...]
     industries: tuple[str, ...] = ()
