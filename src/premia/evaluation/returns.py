@@ -22,6 +22,7 @@ PRINTED = {
     "low_ivol_hl": "Low-Ivol-HL",
     "low_confident_ivol_hl": "Ivol-Low-Confident-HL",
     "matching_hl": "Matching HL",
+    "signal_hl": "Signal HL",
     "t_sorted": "t-sorted",
     "ambiguity_averse": "Ambiguity-averse",
     "mean_variance": "Mean-variance",

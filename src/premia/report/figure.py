@@ -40,6 +40,7 @@ _LINES = {
     "robust": (_RED, "-"),
     "cmve": (_BLACK, "-"),
     "equal_weight": (_SILVER, "-"),
+    "signal_hl": (_BLACK, "--"),
     "t_sorted": (_BLUE, "--"),
     "matching_hl": (_ORANGE, "--"),
     "ambiguity_averse": (_GREEN, "--"),
