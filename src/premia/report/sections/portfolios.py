@@ -98,4 +98,5 @@ def draw_path(
     alive = np.isfinite(path)
     ruin = {} if alive.all() else {"marker": "x", "markersize": 8, "markevery": [-1]}
     weight = {"linewidth": 1.9, "zorder": 3} if bold else {"linewidth": 1.0}
-    panel.plot(months[alive], path[alive], **(style | ruin | weight))
+    style.update(ruin | weight)
+    panel.plot(months[alive], path[alive], **style)
