@@ -24,6 +24,8 @@ SUITES = {
         "inference speed",
         "engine reuse cores",
         "sweeps strategies workers",
+        "comparing speed",
+        "tracking cost live",
     ],
     "paper": [
         "vetting cost",
@@ -38,11 +40,12 @@ SUITES = {
         "vetting rates",
         "signal_size",
         "inference size",
+        "comparing size",
         "recommended",
         "funds risk",
         "funds mandates",
     ],
-    "survival": ["sweeps launchers cluster kills disk", "engine cluster"],
+    "survival": ["sweeps launchers cluster kills disk", "engine cluster", "tracking agent"],
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from benchmarks.harness import ROOT, print_table, timed
@@ -30,7 +31,7 @@ def run(*command: str | Path, server: Server, folder: str) -> float:
 
 
 def cost(folder: str, repeats: int = 3) -> None:
-    """What tracking adds to a short run."""
+    """What tracking adds to a short run. The job waits for W&B only once its folder is final."""
     cases = {
         "tracker=none": ("tracker=none", None),
         "the default, offline": ("tracker=wandb", None),
@@ -38,13 +39,18 @@ def cost(folder: str, repeats: int = 3) -> None:
         "online, the server never answers": ("tracker=online", "."),
         "online, it hangs once the run is open": ("tracker=online", "file_stream|upload"),
     }
-    seconds: dict[str, list[float]] = {name: [] for name in cases}
+    seconds: dict[str, list[tuple[float, float]]] = {name: [] for name in cases}
     for _ in range(repeats):
         for name, (tracker, hangs) in cases.items():
             with Server(hangs) as server:
-                seconds[name].append(run(*PREMIA, *SHORT, tracker, server=server, folder=folder))
-    alone = min(seconds["tracker=none"])
-    rows = [{"": name, "seconds": min(s), "added": min(s) - alone} for name, s in seconds.items()]
+                whole = run(*PREMIA, *SHORT, tracker, server=server, folder=folder)
+                final = max(file.stat().st_mtime for file in Path(folder).rglob("run.json"))
+                seconds[name].append((whole, time.time() - final))
+    columns = ("seconds", "of which after the folder is final")
+    rows = [
+        {"": name} | dict(zip(columns, np.min(times, axis=0), strict=True))
+        for name, times in seconds.items()
+    ]
     print_table(f"A short run (best of {repeats})", rows)
 
 

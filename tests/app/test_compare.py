@@ -13,7 +13,7 @@ from premia import api
 from premia.app.compare import main
 from premia.core.errors import ConfigError
 from premia.data.market import Market
-from premia.store import open_run, save
+from premia.store import save
 from premia.store.comparing import compare
 from premia.store.run_files import RunInfo
 from premia.store.writer import claim
@@ -92,9 +92,28 @@ def test_like_runs_are_ranked_together_on_their_common_months(output):
 
 
 def test_a_run_without_costs_is_not_crowned():
-    verdict = compare({"free": run(cost=0), "OLS": run(), "Ridge": run("ridge")}).verdict
+    verdict = compare(
+        {"free": run(cost=0), "free too": run(cost=0, strategy="hl"), "OLS": run()}
+    ).verdict
     assert verdict.startswith("No run is best overall: they differ in their costs")
     assert "free" not in verdict
+
+
+def test_the_terms_are_the_costs_and_the_lag_but_not_how_often_a_run_trades():
+    def on(**settings):
+        return replace(run(strategy="hl"), config=settings)
+
+    liquidity = {"name": "liquidity", "aum": 1e8}
+    runs = {
+        "flat": on(costs={"name": "flat"}, trading={"lag": 0}),
+        "first release": on(),
+        "quarterly": on(trading={"rebalance_every": 3}),
+        "late": on(trading={"lag": 1}),
+        "fund": on(costs=liquidity),
+        "fund, with a curve": on(costs=liquidity | {"capacity": [1e9]}),
+        "giant": on(costs=liquidity | {"aum": 1e10}),
+    }
+    assert "".join(compare(runs).tables["status"]["Group"]) == "1113224"
 
 
 def test_the_verdict_says_what_the_winner_can_be_told_from():
@@ -226,12 +245,6 @@ def test_a_comparison_replaces_its_own_files_and_no_others(sweep, output, tmp_pa
     with pytest.raises(ConfigError, match=r"report\.html"):
         alone.save(tmp_path)
     assert page.read_text() == "mine"
-
-
-def test_a_run_of_the_first_release_is_like_todays_on_the_same_terms():
-    old = open_run(STORED).record()
-    new = replace(old, config=run().config)
-    assert "groups" not in compare([old, new]).tables
 
 
 def test_a_few_common_months_give_no_verdict_on_luck():

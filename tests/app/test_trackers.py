@@ -124,9 +124,9 @@ def test_a_run_arrives_as_it_happens_without_stocks_paths_or_names(
     keys = [pd.date_range("2000-01", periods=70, freq="ME"), [f"SECRET{n}" for n in range(40)]]
     panel = pd.MultiIndex.from_product(keys, names=["date", "asset"]).to_frame(index=False)
     home.mkdir()
-    panel.assign(ret=generator.normal(0, 0.1, 2800), value=generator.normal(size=2800)).to_parquet(
-        home / "lovelace_panel.parquet"
-    )
+    panel[["ret", "value"]] = generator.normal(0, 0.1, (len(panel), 2))
+    panel.loc[500, "ret"] = 50.0  # a note will name its asset
+    panel.to_parquet(home / "lovelace_panel.parquet")
 
     def watch():
         until(lambda: any("hit_rate" in str(run.history) for run in list(server.runs.values())))
@@ -162,7 +162,7 @@ def test_a_run_arrives_as_it_happens_without_stocks_paths_or_names(
     assert unmatched == ["Each refit's validation_loss"]
 
     sent = b"\n".join(server.requests).decode(errors="replace")
-    assert "SECRET" in (project / "run/report.html").read_text("utf-8")
+    assert "SECRET" in " ".join(record.data.notes)
     assert "x_panel.parquet" in sent
     for private in ("SECRET", "PAR1", "lovelace", project.name, sys.prefix, str(Path.home()) + "/"):
         assert private not in sent

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from arch.bootstrap import MCS
 from statsmodels.stats.multitest import multipletests
 
 from premia.core.labels import placeless
@@ -113,3 +114,15 @@ def test_the_reality_check_allows_for_picking_the_best():
     benchmark = np.zeros(months)
     assert search.reality_check(benchmark, losses[:, :1]) == pytest.approx(0.01, abs=0.01)
     assert search.reality_check(benchmark, losses) == pytest.approx(1 - 0.99**20, abs=0.04)
+
+
+def test_the_confidence_set_of_many_columns_agrees_with_arch():
+    generator = np.random.default_rng(0)
+    losses = generator.normal(np.linspace(0, 0.8, 70), 1, (120, 70)) + generator.normal(
+        size=(120, 1)
+    )
+    test = MCS(losses, 0.1, search.MCS_DRAWS, 2, "max", "circular", seed=0)
+    test.compute()
+    expected = test.pvalues["Pvalue"].sort_index().to_numpy()
+    assert 5 < (expected < 0.1).sum() < 65
+    assert search.confidence_set(losses) == pytest.approx(expected, abs=2e-3)

@@ -41,7 +41,7 @@ from premia.core.services import Cache
 from premia.core.snapshot import Snapshot
 from premia.core.source import Source
 from premia.core.strategy import Opportunity, Strategy
-from premia.core.tracker import Job, Tracker
+from premia.core.tracker import Job, Tracker, Watcher
 from premia.data.features import Features
 from premia.data.frame import panel_from_frame
 from premia.data.options import FileOptions
@@ -111,6 +111,7 @@ __all__ = [
     "Trading",
     "Uncertainty",
     "Universe",
+    "Watcher",
     "Window",
     "build",
     "compare",

@@ -122,13 +122,14 @@ def load(folder: str | Path) -> Results:
     )
 
 
-def compare(*runs: Any, earlier_trials: int = 0) -> "Comparison":
+def compare(*runs: Any, earlier_trials: int = 0, portfolio: str | None = None) -> "Comparison":
     """Compare runs, as `premia-compare` does: results or folders, in a row, a list or by label.
 
     The answer has `tables`, a `verdict`, and `save(folder)` for the page. `earlier_trials` counts
-    the variants that were tried and are not among the runs.
+    the variants that were tried and are not among the runs. `portfolio` is the one to test between
+    runs; by default, each run's main one.
     """
     from premia.store.comparing import compare
 
     gathered = len(runs) == 1 and not isinstance(runs[0], Record | str | Path)
-    return compare(runs[0] if gathered else runs, earlier_trials=earlier_trials)
+    return compare(runs[0] if gathered else runs, earlier_trials, portfolio)

@@ -99,8 +99,8 @@ def layout_for(runs: Sequence[Run], portfolios: Sequence[str] = ()) -> dict[str,
     held: dict[str, None] = {}
     for run in runs:
         with suppress(DataError):  # it has no results
-            keys = (key.rpartition("/") for key in run.metrics())
-            held |= {name: None for name, _, metric in keys if metric == "net_sharpe"}
+            parts = (key.rpartition("/") for key in run.metrics())
+            held |= {name: None for name, _, metric in parts if metric == "net_sharpe"}
     configs = [flattened(run.info.config) for run in runs]
     typed = dict.fromkeys(key for run in runs for key in overridden(run.overrides))
     keys = [key for own in typed for key in (own, f"{own}.name")]
@@ -165,7 +165,7 @@ def _panel(chart: Chart) -> Any:
         case "scatter":
             return panels.ScatterPlot(title=chart.title, x=summaries[0], y=summaries[1])
         case "parallel":
-            axes = [*map(panels.Config, chart.settings), *summaries]
+            axes: list[Any] = [*map(panels.Config, chart.settings), *summaries]
             columns = [panels.ParallelCoordinatesPlotColumn(axis) for axis in axes]
             return panels.ParallelCoordinatesPlot(title=chart.title, columns=columns)
         case "importance":

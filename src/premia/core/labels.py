@@ -20,7 +20,7 @@ HOST_KEY = re.compile(r"(.*[._])?(address|host|hostname|url)")
 
 def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings by their dotted keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, Mapping):
             flat |= flattened(value, f"{prefix}{key}.")

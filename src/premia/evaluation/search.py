@@ -1,11 +1,11 @@
 """What is left of the best result once the search for it is allowed for."""
 
 from statistics import NormalDist
-from typing import Literal
 
 import numpy as np
 
 from premia.core.arrays import Floats, Ints, Mask
+from premia.core.sharpe import ANNUAL, sharpe
 
 NORMAL = NormalDist()
 MCS_DRAWS = 2000
@@ -39,11 +39,11 @@ def expected_best(variance: float, trials: int) -> float:
 
 
 def probabilistic_sharpe(
-    sharpe: float, hurdle: float, periods: int, skewness: float, kurtosis: float
+    observed: float, hurdle: float, periods: int, skewness: float, kurtosis: float
 ) -> float:
     """The confidence that a true Sharpe ratio exceeds `hurdle`; both are per period."""
-    variance = (1 - skewness * sharpe + (kurtosis - 1) / 4 * sharpe**2) / (periods - 1)
-    return NORMAL.cdf((sharpe - hurdle) / variance**0.5)
+    variance = (1 - skewness * observed + (kurtosis - 1) / 4 * observed**2) / (periods - 1)
+    return NORMAL.cdf((observed - hurdle) / variance**0.5)
 
 
 def deflated_sharpes(returns: Floats, trials: int) -> tuple[Floats, float]:
@@ -73,14 +73,48 @@ def confidence_set(losses: Floats) -> Floats:
     from arch.bootstrap import MCS
 
     first, kinds = distinct(losses)
+    different = losses[:, first].astype(float)
     if len(first) == 1:
         return np.ones(len(kinds))
-    block = _block(len(losses))
     # The range statistic has more power, but its cost grows with the cube of the models.
-    method: Literal["r", "max"] = "r" if len(first) <= MOST_FOR_RANGE else "max"
-    test = MCS(losses[:, first].astype(float), 0.1, MCS_DRAWS, block, method, "circular", seed=0)
+    if len(first) > MOST_FOR_RANGE:
+        return set_by_maximum(different)[kinds]
+    test = MCS(different, 0.1, MCS_DRAWS, _block(len(losses)), "r", "circular", seed=0)
     test.compute()
     return np.asarray(test.pvalues["Pvalue"].sort_index(), float)[kinds]
+
+
+def set_by_maximum(losses: Floats) -> Floats:
+    """`confidence_set` by the maximum statistic, with the p-values of `arch`'s "max" method.
+
+    To serve thousands of columns, it updates the variances as they drop out, and stops once a
+    p-value reaches one.
+    """
+    from arch.bootstrap import CircularBlockBootstrap
+
+    months, count = losses.shape
+    resampler = CircularBlockBootstrap(_block(months), np.arange(months), seed=0)
+    drawn = [np.bincount(resampler.update_indices(), minlength=months) for _ in range(MCS_DRAWS)]
+    means = losses.mean(0)
+    errors = (losses - means).T @ np.transpose(drawn) / months  # columns x draws
+    errors -= errors.mean(0)
+    covariance = errors @ errors.T / MCS_DRAWS
+    error_sum, covariance_sum = errors.sum(0), covariance.sum(0)  # over the columns left
+    errors = errors.astype(np.float32)
+    p, left, highest = np.ones(count), np.arange(count), 0.0
+    while len(left) > 1 and highest < 1:
+        size, shared = len(left), covariance_sum[left]
+        # Of each column's mean loss, less the mean of those left.
+        se = np.sqrt(covariance.diagonal()[left] - 2 * shared / size + shared.sum() / size**2)
+        t = (means[left] - means[left].mean()) / se
+        simulated = errors[left]
+        simulated -= (error_sum / size).astype(np.float32)
+        simulated /= se.astype(np.float32)[:, None]
+        worst = left[t.argmax()]
+        p[worst] = highest = max(highest, (simulated.max(0) > t.max()).mean())
+        error_sum, covariance_sum = error_sum - errors[worst], covariance_sum - covariance[worst]
+        left = left[left != worst]
+    return p
 
 
 def reality_check(benchmark: Floats, losses: Floats) -> float:
@@ -102,5 +136,6 @@ def _block(months: int) -> int:
 
 
 def _standardised(returns: Floats) -> tuple[Floats, Floats]:
-    mean = returns.mean(0)
-    return mean / returns.std(0, ddof=1), (returns - mean) / returns.std(0)
+    """Each column's monthly Sharpe ratio, and its returns as z-scores."""
+    sharpes = np.array([sharpe(column) for column in returns.T]) / ANNUAL
+    return sharpes, (returns - returns.mean(0)) / returns.std(0)

@@ -10,7 +10,7 @@ import pandas as pd
 from premia.core.errors import ConfigError, DataError
 from premia.core.record import Record
 from premia.evaluation.comparison.settings import Setup, labels
-from premia.evaluation.comparison.trial import MOST_IN_DETAIL, Trial, span
+from premia.evaluation.comparison.trial import DIAGNOSTICS, MOST_IN_DETAIL, Trial, span
 from premia.evaluation.table import Table
 from premia.report.comparison import comparison_sections
 from premia.report.page import Section, write_page
@@ -163,7 +163,7 @@ def _trial(run: Record | Run, detailed: bool, portfolio: str | None) -> Trial | 
     if isinstance(run, Run) and run.status != "finished":
         return run.status, run.error or ""
     try:
-        trial = Trial.of(_record(run), detailed, portfolio)
+        trial = Trial.of(_record(run, DIAGNOSTICS), detailed, portfolio)
     except DataError as error:
         return "skipped", str(error)
     except (KeyError, ValueError, TypeError) as error:  # its files open, but have been edited
@@ -171,8 +171,8 @@ def _trial(run: Record | Run, detailed: bool, portfolio: str | None) -> Trial | 
     return trial if len(trial.months) else ("skipped", "No forecast has an outcome yet.")
 
 
-def _record(run: Record | Run) -> Record:
-    return run.record() if isinstance(run, Run) else run
+def _record(run: Record | Run, only: Sequence[str] | None = None) -> Record:
+    return run.record(only) if isinstance(run, Run) else run
 
 
 def _address(run: Path, page_folder: Path) -> str:

@@ -6,7 +6,7 @@ and any other change needs a new `FORMAT` with a reader for the old.
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -97,16 +97,17 @@ def write_record(folder: Path, record: Record, metrics: Mapping[str, float]) -> 
     _write_csv(diagnostics / "refits.csv", record.diagnostics["refits"])  # for reading by eye
 
 
-def read_record(folder: Path, info: RunInfo) -> Record:
+def read_record(folder: Path, info: RunInfo, only: Collection[str] | None = None) -> Record:
     """What `write_record` wrote. What an earlier release did not store is empty."""
     diagnostics = {
         Path(name).stem: pd.read_parquet(folder / name)
         for name in info.files
         if Path(name).match("diagnostics/*.parquet")
+        and (only is None or Path(name).stem in (*only, FACTORS))
     }
     return Record(
         forecasts=pd.read_parquet(folder / "forecasts.parquet"),
-        weights=pd.read_parquet(folder / "weights.parquet"),
+        weights=pd.read_parquet(folder / "weights.parquet") if only is None else pd.DataFrame(),
         returns=_read_returns(folder / "returns.csv"),
         factors=diagnostics.pop(FACTORS),
         diagnostics=diagnostics,
@@ -131,7 +132,8 @@ def _write_csv(path: Path, frame: pd.DataFrame) -> None:
 
 def _read_returns(path: Path) -> pd.DataFrame:
     text = pd.read_csv(path, dtype=str, keep_default_na=False)
-    numbers = {name: [float(v or "nan") for v in text[name]] for name in ("ret", "turnover", "net")}
+    cells = {name: text[name].tolist() for name in ("ret", "turnover", "net")}
+    numbers = {name: [float(cell or "nan") for cell in own] for name, own in cells.items()}
     return text.assign(
         date=text["date"].astype("datetime64[ns]"),
         # Without the apostrophe that keeps a spreadsheet from running a name as a formula.

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,10 +42,13 @@ class Run:
             stored = json.loads((self.path / "metrics.json").read_bytes())
             return {key: math.nan if v is None else float(v) for key, v in stored.items()}
 
-    def record(self) -> Record:
-        """All that the run stored. Any damage raises a DataError."""
+    def record(self, only: Collection[str] | None = None) -> Record:
+        """All that the run stored. Any damage raises a DataError.
+
+        With `only`, it is quicker, and holds just those diagnostics and no weights.
+        """
         with self._reading("forecasts.parquet"):
-            return read_record(self.path, self.info)
+            return read_record(self.path, self.info, only)
 
     @contextmanager
     def _reading(self, file: str) -> Iterator[None]:

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import queue
+import shlex
 import shutil
 import sys
 import threading
@@ -57,7 +58,7 @@ def _open(arguments: dict[str, Any], axes: dict[str, str]) -> "Run":
     import wandb
 
     own = wandb.setup().settings  # from W&B's variables and settings files
-    if own.mode != "online":  # as after `wandb offline`
+    if own.mode in ("offline", "dryrun", "disabled"):  # as after `wandb offline`
         arguments["mode"] = own.mode
     arguments["project"] = arguments["project"] or own.project or "premia"
     Path(arguments["dir"]).mkdir(parents=True, exist_ok=True)
@@ -66,8 +67,9 @@ def _open(arguments: dict[str, Any], axes: dict[str, str]) -> "Run":
     try:
         run = wandb.init(**arguments, settings=settings, reinit="create_new")
     except Exception as error:
-        run = wandb.init(**arguments | {"mode": "offline"}, settings=settings, reinit="create_new")
-        later = f"wandb sync {Path(run.dir).parent}"
+        arguments["mode"] = "offline"
+        run = wandb.init(**arguments, settings=settings, reinit="create_new")
+        later = f"python -m wandb sync {shlex.quote(str(Path(run.dir).parent))}"
         _answer(warning=f"W&B is not reached, so the run is offline. {error}\nUpload it: {later}")
     if not (run.offline or run.disabled):
         _answer(url=run.url)

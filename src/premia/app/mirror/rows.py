@@ -87,5 +87,5 @@ def _numbers(row: Row) -> Row:
 
 
 def _year(date: Any, later: int = 0) -> float:
-    month = pd.Timestamp(date)
+    month: pd.Timestamp = pd.Timestamp(date)
     return month.year + (month.month + later) / 12

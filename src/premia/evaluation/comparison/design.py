@@ -138,7 +138,7 @@ def choices_table(design: Design) -> Table:
     sharpes = design.curve["sharpe"]
     levels = design.choices.loc[sharpes.index]
     shares, rows = variance_shares(sharpes.to_numpy(), levels), []
-    for key in levels:
+    for key in levels.columns:
         means = sharpes.groupby(levels[key]).mean()
         rows.append(
             {
@@ -184,7 +184,7 @@ def _merged(levels: pd.DataFrame) -> pd.DataFrame:
     merged: dict[tuple[int, ...], list[str]] = {}
     for key in levels:
         merged.setdefault(tuple(pd.factorize(levels[key])[0]), []).append(str(key))
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for keys in merged.values():
         numbers = levels[keys].apply(pd.to_numeric, errors="coerce")
         if levels[keys[0]].nunique() > MOST_LEVELS and numbers.notna().all(axis=None):

@@ -51,7 +51,7 @@ class Group:
 
 
 def like_with_like(trials: Sequence[Trial]) -> list[Group]:
-    """The runs in groups: real data first, then the larger groups, then the higher costs."""
+    """The runs in groups: first those on real data, those that paid costs, and the larger."""
     found = []
     for sample in _samples(trials):
         by_terms: dict[str, list[Trial]] = {}
@@ -89,14 +89,17 @@ def groups_table(groups: Sequence[Group]) -> Table:
     )
 
 
-def _order(like: Sequence[Trial]) -> tuple[bool, int, float]:
-    return like[0].record.simulated, -len(like), -like[0].record.cost
+def _order(like: Sequence[Trial]) -> tuple[bool, bool, int, float]:
+    record, returns = like[0].record, like[0].returns
+    paid = float((returns.gross - returns.net).to_numpy().mean())
+    return record.simulated, not paid, -len(like), -paid
 
 
 def _terms(trial: Trial) -> dict[str, Any]:
     """A term that is absent, as in an older run, is the same as zero or flat costs."""
     settings = flattened(trial.record.config)
     own = {key: value for key, value in settings.items() if key.startswith(TERMS) and value}
+    own.pop("costs.capacity", None)  # which only adds a table
     if own.get("costs.name", "flat") == "flat":
         own = {"trading.cost": trial.record.cost} | own
         own.pop("costs.name", None)

@@ -15,6 +15,8 @@ from premia.evaluation.table import Unavailable
 
 MOST_IN_DETAIL = 24
 """Up to this many runs get the tables and figures that cost a bootstrap or a pass over all rows."""
+DIAGNOSTICS = ("portfolios", "importance", "sizes", "covariance")
+"""Those that a comparison reads."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -137,11 +137,11 @@ def importance(trials: Sequence[Trial], scope: Scope) -> list[Part]:
         panel.pcolormesh(*edges, top.to_numpy(), cmap="Blues", vmin=0, edgecolors="white")
         name_rows(panel, top.index)
         panel.grid(False)
-        names = [shortened(name.rpartition("=")[2], 30 // top.shape[1] + 2) for name in top]
+        names = [shortened(name.rpartition("=")[2], 30 // top.shape[1] + 2) for name in top.columns]
         if len(set(names)) < len(names):
             names = [str(number) for number in range(1, len(names) + 1)]
         panel.set_xticks(range(len(names)), names, fontsize=8)
-        panel.set_title(f"Share of a run's importance; darkest is {top.max(axis=None):.0%}")
+        panel.set_title(f"Share of a run's importance; darkest is {np.nanmax(top.to_numpy()):.0%}")
 
     note = "A column for each run, in the order of the table. " + table.note
     height = 0.2 + ROW_HEIGHT * len(top)

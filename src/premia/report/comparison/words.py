@@ -58,7 +58,8 @@ def overview(ranked: Sequence[Ranking], found: int) -> list[str]:
     if len(groups) == 1:
         (group,) = groups
         months = f"the {len(group.months)} test months that they share ({span(group.months)})"
-        return [f"{compared}, on {months}. Data: {group.data}.", hurdle_note(ranked[0])]
+        facts = f"Data: {group.data}. Terms: {group.terms}."
+        return [f"{compared}, on {months}. {facts}", hurdle_note(ranked[0])]
     paragraphs = [f"{compared}, each on the test months that its sample shares."]
     if len({group.simulated for group in groups}) > 1:
         paragraphs[0] += " Those marked as simulated are no evidence about real markets."
