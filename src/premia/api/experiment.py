@@ -163,7 +163,7 @@ class Experiment:
         strategies = {name: rule for name, rule in self.strategy.items() if name not in left_out}
         desk = Desk(panel, walk.months, strategies, self.sorts, self.trading, self.costs, risk)
         recorder = Recorder(panel, every_month or self.covariances == "all")
-        with closing(walk.steps(desk, self.executor, self.workers)) as steps:
+        with pinned(self.threads), closing(walk.steps(desk, self.executor, self.workers)) as steps:
             for done, step in enumerate(steps, 1):
                 with clock.stage("diagnostics"):
                     recorder.add_month(step)

@@ -170,7 +170,7 @@ class SignalTest:
         row = {f"R-squared {name}": 1 - sums[name] / sums["zero"] for name in ("with", "without")}
         row |= dict(zip(("Clark-West t", "p"), self.clark_west, strict=True))
         note = (
-            "Out-of-sample R-squared against a forecast of zero, over the test months. Clark and West's "
+            "Out-of-sample R-squared against zero, over the test months. Clark and West's "
             "one-sided test is on monthly means, with Newey-West errors."
         )
         formats = _FORMATS | dict.fromkeys(["R-squared with", "R-squared without"], ".3%")
