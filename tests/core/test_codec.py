@@ -1,5 +1,5 @@
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -39,10 +39,24 @@ class Changeable:
     value: int
 
 
+@dataclass(frozen=True)
+class Doubled:
+    value: int
+    twice: int = field(default=0, init=False, compare=False)
+
+    def __post_init__(self):
+        object.__setattr__(self, "twice", 2 * self.value)
+
+
+def test_a_field_that_is_no_argument_is_kept():
+    context = Doubled(0)  # makes the class known
+    assert unpack(pack(Doubled(2), context), context).twice == 4
+
+
 def test_what_fields_do_not_describe_is_refused():
     hidden = LowRank.from_variances(np.ones(2))
     object.__setattr__(hidden, "extra", 1)
-    for value in (hidden, Changeable(1), lambda: 0, object(), partial(os.system, "true")):
+    for value in (hidden, Changeable(1), lambda: 0, np.ma.ones(2), partial(os.system, "true")):
         with pytest.raises(Unstorable):
             pack(value)
 

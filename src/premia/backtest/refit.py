@@ -72,7 +72,7 @@ class Parts:
         """The stored part, or else a new one, which is kept if plain arrays can hold it."""
         if name in self.stored:
             with suppress(Unstorable):
-                found: T = unpack(self.stored[name], context)
+                found: T = unpack(self.stored[name], context, copy=True)
                 return found
         start, value = time.perf_counter(), make()
         with suppress(Unstorable):
@@ -80,6 +80,8 @@ class Parts:
             worthwhile = _ALWAYS_STORED + _BYTES_A_SECOND * (time.perf_counter() - start)
             if sum(array.nbytes for array in arrays.values()) <= worthwhile:
                 self.made[name] = arrays
+            # Products round by the arrays' layout, so a cold run uses what a warm one would.
+            value = unpack(arrays, context, copy=True)
         return value
 
 

@@ -19,6 +19,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from premia.core.arrays import Arrays, read_only
+from premia.core.values import MEMO, field_values
 
 _TREE = "tree"
 _CONTAINERS: dict[str, Any] = {"tuple": tuple, "list": list, "frozenset": frozenset}
@@ -36,9 +37,13 @@ def pack(value: Any, context: Any = None) -> Arrays:
     return writer.arrays | {_TREE: np.frombuffer(tree, np.uint8)}
 
 
-def unpack(arrays: Arrays, context: Any = None) -> Any:
-    """What `pack` was given, with read-only arrays. `context` is built as the first one was."""
-    return _Reader(arrays, context).value(json.loads(arrays[_TREE].tobytes()))
+def unpack(arrays: Arrays, context: Any = None, copy: bool = False) -> Any:
+    """What `pack` was given. `context` is built as the first one was.
+
+    Its arrays are read-only views of `arrays`, or with `copy` its own.
+    """
+    owned = {name: a.copy("K") if copy else read_only(a) for name, a in arrays.items()}
+    return _Reader(owned, context).value(json.loads(arrays[_TREE].tobytes()))
 
 
 class _Context:
@@ -69,6 +74,7 @@ class _Writer:
         self._context = _Context(context)
         self._paths = {id(value): path for path, value in self._context.objects.items()}
         self._names: dict[int, str] = {}  # of the arrays written, so that each is written once
+        self._written: list[Any] = []
 
     def node(self, value: Any) -> Any:
         if type(value) in _PLAIN:
@@ -77,7 +83,7 @@ class _Writer:
             return ["reference", self._paths[id(value)]]
         if isinstance(value, np.generic):
             return ["scalar", self._array(np.asarray(value))]
-        if isinstance(value, np.ndarray):
+        if type(value) in (np.ndarray, np.memmap):
             if value.dtype.kind in "OT":
                 return ["objects", [self.node(item) for item in value.tolist()]]
             return ["array", self._array(value)]
@@ -95,12 +101,13 @@ class _Writer:
             if self._context.find(value.__module__, value.__qualname__) is value:
                 return ["code", value.__module__, value.__qualname__]
         elif _is_value(value):
-            return ["object", self.node(type(value)), self.node(_parts(value))]
+            return ["object", self.node(type(value)), self.node(field_values(value))]
         raise Unstorable(repr(type(value)))
 
     def _array(self, array: Any) -> str:
         name = self._names.setdefault(id(array), str(len(self._names)))
-        self.arrays[name] = array
+        self._written.append(array)  # alive, so that no other takes its id
+        self.arrays[name] = array if array.flags.forc else array.copy()
         return name
 
 
@@ -115,7 +122,7 @@ class _Reader:
             case ["scalar", name]:
                 return self._arrays[name][()]
             case ["array", name]:
-                return read_only(self._arrays[name])
+                return self._arrays[name]
             case ["objects", items]:
                 return np.array([self.value(item) for item in items], object)
             case ["dict", pairs]:
@@ -137,21 +144,14 @@ class _Reader:
         return node
 
 
-def _parts(value: Any) -> dict[str, Any]:
-    """The fields of settings or of a dataclass. One that is no argument holds only a memo."""
-    if isinstance(value, BaseModel):
-        return dict(value)
-    return {field.name: getattr(value, field.name) for field in fields(value) if field.init}
-
-
 def _is_value(value: Any) -> bool:
     """Whether its fields are all that there is to it."""
     if isinstance(value, BaseModel):
         return not value.__pydantic_private__
     if not is_dataclass(value) or not value.__dataclass_params__.frozen:  # type: ignore[union-attr]
         return False
-    memos = {f.name for f in fields(value) if not f.init and not f.compare}
-    others = getattr(value, "__dict__", {}).keys() - _parts(value).keys() - memos
+    memos = {f.name for f in fields(value) if f.metadata.get(MEMO)}
+    others = getattr(value, "__dict__", {}).keys() - field_values(value).keys() - memos
     return all(isinstance(getattr(type(value), name, None), cached_property) for name in others)
 
 
@@ -169,7 +169,7 @@ def _walk(value: Any, path: str) -> Iterator[tuple[str, Any]]:
     if type(value) in _PLAIN:
         return
     if isinstance(value, BaseModel) or (is_dataclass(value) and not isinstance(value, type)):
-        children = _parts(value) | {"__class__": type(value)}
+        children = field_values(value) | {"__class__": type(value)}
     elif isinstance(value, dict):
         children = value
     elif isinstance(value, list | tuple):

@@ -6,7 +6,7 @@ import pickle
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache, lru_cache
 from hashlib import file_digest
 from pathlib import Path
@@ -20,6 +20,7 @@ from pydantic import BaseModel
 from xxhash import xxh3_128
 
 from premia.core.code import PACKAGE, is_local, source_files
+from premia.core.values import field_values
 
 _SHELL = {"app", "store", "report", "evaluation", "studies", "strategies"}  # change no forecast
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*([.:][^\W\d]\w*)+")
@@ -110,10 +111,10 @@ class _Setting(str):
 def _leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, BaseModel):
         yield _Class((type(value).__qualname__, type(value).__module__, getattr(value, "code", "")))
-        yield from (_Setting(x) if type(x) is str else x for x in _leaves(dict(value)))
+        yield from (_Setting(x) if type(x) is str else x for x in _leaves(field_values(value)))
     elif is_dataclass(value) and not isinstance(value, type):
         yield (type(value).__qualname__,)
-        yield from _leaves({f.name: getattr(value, f.name) for f in fields(value) if f.init})
+        yield from _leaves(field_values(value))
     elif isinstance(value, Mapping):
         for key, item in value.items():
             yield (key,)

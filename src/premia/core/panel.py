@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from premia.core.arrays import MONTH, Floats, Ints, Mask, Months, read_only
 from premia.core.choice import Choice
+from premia.core.values import MEMO
 
 ROW_FIELDS = (
     *("asset", "x", "target", "realized", "truth", "ret"),
@@ -89,7 +90,9 @@ class Panel:
     summary: DataSummary = field(default_factory=DataSummary)
     """What happened to the input on its way in."""
     # Not an argument, so that `replace` gives a changed panel a fresh store.
-    _store: "_MonthlyStore | None" = field(default=None, init=False, repr=False, compare=False)
+    _store: "_MonthlyStore | None" = field(
+        default=None, init=False, repr=False, metadata={MEMO: True}
+    )
 
     @property
     def n_months(self) -> int:
