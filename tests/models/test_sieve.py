@@ -132,7 +132,7 @@ def test_a_column_that_was_empty_in_training_is_uncertain_rather_than_ignored():
     blank = replace(panel, x=panel.x * np.float32([1, 1, 1, 1, 0]))
     fit = posterior(blank.window(0, 40))
     known, unknown = (fit.error(p.month(40)).centred_variance().mean() for p in (blank, panel))
-    assert unknown > known
+    assert known < unknown < 2 * known
 
 
 def test_one_month_is_refused_and_the_seed_is_idle():

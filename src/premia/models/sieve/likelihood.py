@@ -37,7 +37,7 @@ class Likelihood:
     riskiness: Floats
     """The variance of each term's own monthly slope, up to a constant; 0 if it never varied."""
     volatility: float
-    """The root mean square of the returns."""
+    """The root mean square of one month's returns, whatever the horizon."""
 
     @classmethod
     def of(cls, sample: Sample, selection: Selection, history: Panel) -> Self:
@@ -45,7 +45,9 @@ class Likelihood:
         level, series = selection.level, selection.series
         rows, counts = sample.counts.sum(), sample.counts[:, None]
         mean_square = (sample.squares.sum() + sample.counts @ sample.means**2) / rows
-        volatility = float(mean_square**0.5) or 1e-8  # for returns that never move
+        volatility = (
+            float(np.sqrt(history.horizon * mean_square)) or 1e-8
+        )  # for returns that never move
         # The market's noise does not fall with the number of assets, as the rest does.
         fullness = counts / (counts + _MARKET_ASSETS)
         shares = np.where(level, fullness / fullness.sum(), counts / rows)

@@ -22,6 +22,8 @@ _MOST_CURVED = {2: 100, 3: 30}  # the characteristics that get a term of each de
 _MOST_TIMED = 40  # terms in each block of products with macro series
 _ROWS_PER_PAIR = 250  # sampled rows for each pair of parents, which brings about eight terms
 _BENT_TIMING = ((2, 1), (3, 1), (1, 2), (1, 3), (3, 3))  # degrees of the rank and of the series
+_LEAST_SQUARES = 1.0  # of a rank that varies, which adds about one for each row
+_NO_PLACE = 10**6
 _FACTOR_WORTH = 4.0  # in squared t-ratios, for a slope with e times the usual variance
 _BEYOND_CHANCE = 4.0  # added to 2 log(candidates), it lets through one null block in twenty
 
@@ -96,7 +98,7 @@ def select(sample: Sample, history: Panel) -> Selection:
 
 
 def _places(sample: Sample, width: int, timing: Floats) -> Ints:
-    """Each characteristic's place as a parent, from 0 for the most relevant."""
+    """Each characteristic's place as a parent, from 0; none for one that has not varied yet."""
     kinds = candidates(width)
     squared_t = _squared_t(sample.scores[:, : len(kinds.products)])
     excess = _beyond_chance(squared_t, np.bincount(kinds.blocks)[kinds.blocks])
@@ -108,7 +110,9 @@ def _places(sample: Sample, width: int, timing: Floats) -> Ints:
     swings = sample.scores[:, :width].var(axis=0)
     usual = np.median(swings[swings > 0]) if swings.any() else 1
     relevance = squared_t[:width] + 2 * strongest + _FACTOR_WORTH * np.log((swings / usual).clip(1))
-    return np.argsort(np.argsort(-relevance, kind="stable"))
+    places = np.argsort(np.argsort(-relevance, kind="stable"))
+    varied = np.diag(sample.linear_gram)[:width] > _LEAST_SQUARES
+    return np.where(varied, places, _NO_PLACE)
 
 
 def _timing_evidence(linear: Floats, macro: Floats) -> Floats:
