@@ -136,7 +136,7 @@ def test_a_run_arrives_as_it_happens_without_stocks_paths_or_names(
     data = ("data=file", f"data.path='{home}/lovelace_panel.parquet'", "data.returns=excess")
     settings = ("split.train=24", "split.validation=6", "split.refit_every=24", "model=patient")
     online = ("tracker.mode=online", "tracker.wait=120", "workers=2", "hydra.run.dir=run")
-    done = premia(*data, *settings, "strategy=[hl,robust]", *online, base=())
+    done = premia(*data, *settings, "strategy=[hl,cmve]", *online, base=())
     assert done.code == 0, done.err
 
     run, (logged,) = open_run("run"), server.runs.values()
@@ -144,8 +144,8 @@ def test_a_run_arrives_as_it_happens_without_stocks_paths_or_names(
     assert logged.exit_code == 0
     assert logged.config["model"] == run.info.config["model"]
     assert {key: logged.summary[key] for key in run.metrics()} == run.metrics()
-    net = record.returns.query("portfolio == 'robust'")["net"]
-    assert logged.series("monthly/robust/cumulative_net") == pytest.approx(net.cumsum().tolist())
+    net = record.returns.query("portfolio == 'cmve'")["net"]
+    assert logged.series("monthly/cmve/cumulative_net") == pytest.approx(net.cumsum().tolist())
     for refit in record.diagnostics["refits"]["fit_date"]:
         assert 0.5 in logged.series(f"training/{refit:%Y-%m}/own/hit_rate")
     assert logged.series("progress/months")[-1] == 1
@@ -154,7 +154,7 @@ def test_a_run_arrives_as_it_happens_without_stocks_paths_or_names(
     known = {key for row in [*logged.history, logged.summary] for key in row}
     charts = [chart for own in dashboard.layout_for([run]).values() for chart in own]
     wanted = {key for chart in charts for key in chart.keys}
-    assert "robust/net_sharpe" in wanted
+    assert "cmve/net_sharpe" in wanted
     assert wanted - known == {"coverage", "training/train_loss", "training/validation_loss"}
     unmatched = [
         c.title for c in charts if c.pattern and not any(re.match(c.pattern, k) for k in known)

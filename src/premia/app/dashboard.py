@@ -100,7 +100,7 @@ def layout_for(runs: Sequence[Run], portfolios: Sequence[str] = ()) -> dict[str,
     for run in runs:
         with suppress(DataError):  # it has no results
             parts = (key.rpartition("/") for key in run.metrics())
-            held |= {name: None for name, _, metric in parts if metric == "net_sharpe"}
+            held |= {name: None for name, _, metric in parts if metric == "net_mean"}
     configs = [flattened(run.info.config) for run in runs]
     typed = dict.fromkeys(key for run in runs for key in overridden(run.overrides))
     keys = [key for own in typed for key in (own, f"{own}.name")]
