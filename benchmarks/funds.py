@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.harness import print_table
 from benchmarks.markets import MARKETS, outcomes
-from premia.api import Panel, Results, month_end
+from premia.api import Experiment, Panel, Results, month_end
 
 SPARSE_SHARE = 0.2
 TRACKER = {"long_only": True, "benchmark": "equal_weight", "tracking_error": 0.03}
@@ -92,20 +92,28 @@ def recomputed(panel: Panel, results: Results, portfolio: str) -> dict[str, pd.S
     return figures
 
 
+def solver_gap(experiment: Experiment, panel: Panel) -> float:
+    """The largest difference in a weight, over two years of the limited fund under each solver."""
+    fund = experiment.strategy["limited"]
+    solvers = {name: fund.model_copy(update={"solver": name}) for name in ("newton", "cvxpy")}
+    months = experiment.split.forecast_months(panel, 1).start + 24
+    weights = replace(experiment, strategy=solvers).backtest(panel.window(0, months)).weights
+    table = weights.pivot(index=["date", "asset"], columns="portfolio", values="weight").fillna(0)
+    return (table["newton"] - table["cvxpy"]).abs().max()
+
+
 def mandates(name: str, overrides: list[str]) -> list[dict]:
     market = MARKETS[name]
     by_volume = "costs=liquidity" in market.overrides
     limits = {key: most for key, most in LIMITS.items() if by_volume or "volume" not in key}
     funds = {"tracker": TRACKER, "limited": limits | {"net": 0, "neutral": "beta"}}
-    funds["by_cvxpy"] = funds["limited"] | {"solver": "cvxpy"}
     experiment = market.experiment(*overrides, "strategy=[robust]", **funds)
+    experiment = replace(experiment, strategy={key: experiment.strategy[key] for key in funds})
     panel = experiment.panel()
     results = experiment.backtest(panel)
     months = outcomes(results).set_index("portfolio")
     tracker, limited = months.loc["tracker"], months.loc["limited"]
     figures = recomputed(panel, results, "limited")
-    weights = results.weights.pivot(index=["date", "asset"], columns="portfolio", values="weight")
-    gaps = weights["limited"].fillna(0) - weights["by_cvxpy"].fillna(0)
     active = tracker["ret"] - tracker["benchmark_ret"]
     errors = np.abs(figures["net"].to_numpy()[: len(limited)] - limited["net"].to_numpy())
     return [
@@ -117,7 +125,7 @@ def mandates(name: str, overrides: list[str]) -> list[dict]:
             **{f"{key} / limit": figures[key].max() / most for key, most in limits.items()},
             "largest beta": figures["beta"].abs().max(),
             "months with a warning": int((limited["warning"] != "").sum()),
-            "largest gap to cvxpy": gaps.abs().max(),
+            "largest gap to cvxpy": solver_gap(experiment, panel),
         }
     ]
 
