@@ -1,11 +1,14 @@
 """Every limit of a mandate, recomputed from the stored weights."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from premia.api import ConfigError
-from tests.backtest.fund import ROBUST, backtest, books, market, table, wide
+from premia.api import ConfigError, Forecast, Robust, run
+from tests.backtest.fund import EXTRAS, ROBUST, backtest, books, market, table, wide
+from tests.panels import SHORT
 
 LIQUIDITY = {"name": "liquidity", "aum": 1e9, "capacity": []}
 
@@ -106,3 +109,21 @@ def test_both_solvers_give_the_same_backtest():
     )
     fast, reference = (books(frame, results, name)[0] for name in ("newton", "cvxpy"))
     assert np.abs(fast - reference).max(axis=None) < 1e-4 * fast.max(axis=None)
+
+
+def test_robust_trades_its_own_forecast_and_not_the_one_that_gives_its_errors():
+    seen = []
+
+    class Spy(Robust):
+        def weights(self, month):
+            seen.append(month)
+            return super().weights(month)
+
+    frame = market()
+    backtest(frame, Spy(trading_aversion=1))
+    forecast = seen[-1].forecast
+    sieve = run(frame, returns="excess", exclude=EXTRAS, model="sieve", split=SHORT).forecasts
+    distance = forecast.mean - sieve["forecast"].to_numpy()[-len(forecast.mean) :]
+    assert_allclose(forecast.se**2 - forecast.noise.variance(), distance**2, atol=1e-9)
+    without = replace(seen[-1], forecast=Forecast(forecast.mean, forecast.noise, forecast.risk))
+    assert_allclose(Robust().weights(seen[-1]), Robust().weights(without))

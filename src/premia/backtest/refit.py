@@ -217,7 +217,7 @@ class Forecaster(Refitter):
             # A mean of h months' returns has 1 / h of one month's covariance.
             risk = checked_covariance(fit.risk(month).scaled(self.horizon), month, self.model)
             exposures = fit.exposures(month).astype(np.float32, order="C")
-        return Forecast(mean, error, risk, exposures)
+        return Forecast(mean, error, risk, exposures, errors.bias_factors if errors else 0)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class _Signal:
         exposures = None if forecast.exposures is None else forecast.exposures[rows]
         return _Signal(
             self.month.keep(rows),
-            Forecast(forecast.mean[rows], error, risk, exposures),
+            Forecast(forecast.mean[rows], error, risk, exposures, forecast.bias_factors),
             outlook and replace(outlook, signals=outlook.signals[rows]),
         )
 

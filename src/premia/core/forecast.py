@@ -1,6 +1,6 @@
 """What is predicted for one month."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,16 +16,28 @@ class Forecast:
     `error` is the covariance of the estimated premiums (None under `uncertainty=none`).
     `risk` is the covariance of next month's returns (None where nothing asks for it).
     `exposures` are the N x m factor exposures of a model that has its own factors.
+    The first `bias_factors` of `error`'s loadings are a known distance from another estimate.
     """
 
     mean: Floats
     error: LowRank | None = None
     risk: LowRank | None = None
     exposures: Floats | None = None
+    bias_factors: int = 0
 
     def with_risk(self, risk: LowRank | None) -> "Forecast":
         """With another model's covariance, to which the own exposures no longer belong."""
-        return Forecast(self.mean, self.error, risk)
+        return replace(self, risk=risk, exposures=None)
+
+    @property
+    def noise(self) -> LowRank | None:
+        """`error` without its `bias_factors`: what an optimiser should be averse to.
+
+        One that shunned the distance from another estimate would trade that estimate instead.
+        """
+        if self.error is None:
+            return None
+        return LowRank(self.error.loadings[:, self.bias_factors :], self.error.diagonal)
 
     @cached_property
     def se(self) -> Floats:

@@ -200,6 +200,7 @@ class Errors:
     dof: float = np.inf  # intervals take Student's t quantiles with these degrees of freedom
     summary: Summary = field(default_factory=dict)
     complete: bool = False  # whether `covariance` holds `Fitted.hidden_error` already
+    bias_factors: int = 0  # see `Forecast`
 
 
 class Uncertainty(Component):

@@ -90,8 +90,9 @@ class Robust(Mandate):
         assert forecast.risk is not None
         if not (kappa := self.error_aversion[0]):
             return forecast.risk
-        assert forecast.error is not None
-        return forecast.risk + forecast.error.scaled(kappa)
+        noise = forecast.noise
+        assert noise is not None
+        return forecast.risk + noise.scaled(kappa)
 
     def _premiums(self, month: Opportunity, months: float) -> Floats:
         """What each asset should earn a month, over a position that lasts `months`."""

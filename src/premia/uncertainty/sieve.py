@@ -30,7 +30,7 @@ class SieveErrors(Uncertainty):
 
 def errors_against(reference: SieveFit, fit: Fit) -> Errors:
     """The errors of `fit`. One `reference` serves every model that learned from its months."""
-    return Errors(_Distance(reference, fit), reference.dof, complete=True)
+    return Errors(_Distance(reference, fit), reference.dof, complete=True, bias_factors=1)
 
 
 @dataclass(frozen=True)

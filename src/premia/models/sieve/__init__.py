@@ -47,8 +47,8 @@ class SieveFit(Fit):
     def error(self, month: Panel, forecast: Floats | None = None) -> LowRank:
         """E[(f - premium)(f - premium)'] = V + (f - m)(f - m)', for its own or any forecast f."""
         values = self.terms(month)
-        loadings = values @ np.column_stack([self.root, self.mean.astype(np.float32)])
-        loadings[:, -1] = 0 if forecast is None else forecast - loadings[:, -1]
+        loadings = values @ np.column_stack([self.mean.astype(np.float32), self.root])
+        loadings[:, 0] = 0 if forecast is None else forecast - loadings[:, 0]  # the bias factor
         alone = np.square(values, out=values) @ self.rest
         return LowRank(loadings, alone.astype(np.float64))
 
