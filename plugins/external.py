@@ -55,6 +55,7 @@ class Lookup(Fit):
         return self._values(month, self.model.forecast, fill="median")
 
     def error(self, month: Panel) -> LowRank:
+        """The file's standard errors, taken as uncorrelated."""
         assert self.model.se is not None
         return LowRank.from_variances(self._values(month, self.model.se, fill="max") ** 2)
 

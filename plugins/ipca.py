@@ -30,8 +30,12 @@ def instrument_products(month: Panel) -> Floats:
 
 @dataclass(frozen=True)
 class IPCAFit(Fit):
-    gamma: Floats  # instruments x factors
-    premiums: Floats  # the factors' mean returns
+    """The map from characteristics to betas, and the factors' premiums."""
+
+    gamma: Floats
+    """[1, characteristics] x factors."""
+    premiums: Floats
+    """The factors' mean monthly returns."""
 
     def predict(self, month: Panel) -> Floats:
         slopes = self.gamma @ self.premiums

@@ -24,7 +24,20 @@ CONF = Path(find_spec("premia.conf").origin).parent  # type: ignore[arg-type, un
 
 
 def build(group: str, spec: Spec | Settings | None = None) -> Any:
-    """The component or section that `spec` describes; None gives a run's default."""
+    """The component or section of `group` that `spec` describes; None gives a run's default.
+
+    Raises `ConfigError` for an unknown name, key or value.
+
+    Examples
+    --------
+    >>> build("model", "ridge").name
+    'ridge'
+    >>> build("split", {"name": "rolling", "train": 60}).train
+    60
+    >>> build("model", "rigde")
+    Traceback (most recent call last):
+    premia.core.errors.ConfigError: There is no model=rigde. Did you mean ridge?
+    """
     load_builtins()
     if group in SECTIONS:
         settings: Any = _section_preset(group, spec) if isinstance(spec, str) else spec

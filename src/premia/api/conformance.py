@@ -19,8 +19,12 @@ _KEYS = ["date", "portfolio", "asset"]
 
 @dataclass(frozen=True)
 class Check:
+    """The outcome of one check."""
+
     name: str
-    fault: str | None  # None if it passed
+    """As `premia-check` prints it."""
+    fault: str | None
+    """What went wrong; None if it passed."""
 
 
 def conformance(experiment: Experiment) -> Iterator[Check]:

@@ -61,28 +61,62 @@ class _Values(Settings):
 
 @dataclass(frozen=True)
 class Experiment:
-    """One run's components and settings. `from_config` builds it from names and plain values."""
+    """One run's components and settings. `from_config` builds it from names and plain values.
+
+    `api.run` builds and runs one in a single call. Hold one to look at its `panel`, or to vary
+    a part of it with `dataclasses.replace`.
+
+    Examples
+    --------
+    >>> from premia import api
+    >>> config = {"data": "small_market", "model": "ols", "strategy": "hl", "workers": 1}
+    >>> experiment = api.Experiment.from_config(config)
+    >>> ridge = replace(experiment, model=api.build("model", "ridge"))
+    >>> results = ridge.run()
+    >>> results.choices["model"], sorted(set(results.returns["portfolio"]))
+    ('ridge', ['hl_ew', 'hl_vw'])
+    """
 
     data: Source | Panel
+    """A source, or a raw panel such as `panel_from_frame` gives."""
     features: Features
+    """How each month's characteristics are transformed."""
     universe: Universe
+    """Which assets each month holds."""
     split: Split
+    """The training, validation and test months of each refit."""
     model: Model
+    """Estimates the premiums."""
     uncertainty: Uncertainty
+    """Gives their standard errors."""
     residual: Residual
+    """What the fit assumes of returns around their premiums."""
     risk: Risk
+    """Gives the covariance of next month's returns."""
     strategy: dict[str, Strategy]
+    """What is traded, by the portfolio's name."""
     sorts: Sorts
+    """The groups and breakpoints that all sorts share."""
     trading: Trading
+    """When trades are made, and from what holdings."""
     costs: Costs
+    """What each asset costs to trade."""
     executor: Executor
+    """Where the refits run."""
     seed: int
+    """Of simulated data and of every random fit."""
     horizon: int
+    """The model learns the mean monthly return over this many months."""
     name: str | None
+    """The run's label in comparisons and trackers."""
     signal: str | None
+    """A characteristic to test, by a second run without it."""
     threads: int
+    """For each refit's linear algebra."""
     workers: int | None
+    """How many refits run at once; None for as many as the cores and memory allow."""
     covariances: Kept
+    """Which months' covariances a run folder keeps: "last" or "all"."""
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:

@@ -1,3 +1,5 @@
+"""`python -m premia.app` is the `premia` command."""
+
 from premia.app.cli import main
 
 main()

@@ -14,6 +14,7 @@ SHORT_SPLIT = {"train": 36, "validation": 12, "refit_every": 12}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Print the outcome of each check, and exit with status 1 if one fails."""
     parser = argparse.ArgumentParser(
         prog="premia-check",
         description="Test components for shapes, determinism and look-ahead. "

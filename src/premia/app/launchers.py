@@ -14,6 +14,7 @@ from premia.core.errors import ConfigError
 
 
 def launcher_kind(config: DictConfig) -> str:
+    """The name of the class of Hydra's launcher, such as `BasicLauncher`."""
     return str(config.hydra.launcher._target_).rpartition(".")[2]
 
 

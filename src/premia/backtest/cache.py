@@ -35,6 +35,7 @@ class DiskCache:
         self._warned = False
 
     def load(self, key: str) -> Arrays | None:
+        """The entry's arrays; None if it is absent or damaged."""
         path = self._path(key)
         try:
             arrays = _read(path)
@@ -47,6 +48,7 @@ class DiskCache:
         return arrays
 
     def store(self, key: str, arrays: Arrays) -> None:
+        """Write an entry, evicting those used longest ago. Without room for it, only warn."""
         size = HEADER + sum(HEADER + array.nbytes for array in arrays.values())
         if size > self.max_bytes:
             return self._warn(f"an entry of {size / 1e9:.3g} GB exceeds cache.max_gb")

@@ -62,6 +62,7 @@ class SameAs:
     """
 
     key: str
+    """Dotted, as on the command line."""
 
 
 def is_searched(field: FieldInfo) -> bool:
@@ -104,8 +105,11 @@ class Component(Settings):
     """
 
     group: ClassVar[str]
+    """The config key that chooses among its kind, such as "model". Each base class sets it."""
     name: ClassVar[str]
-    code: ClassVar[str]  # a digest of a plugin's source, as it was when imported
+    """Its name as an option: what `register` was given, or else the class's, in lower case."""
+    code: ClassVar[str]
+    """A digest of a plugin's source, as it was when imported; empty for premia's own."""
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)

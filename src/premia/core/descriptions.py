@@ -19,7 +19,7 @@ def descriptions(schema: type[BaseModel]) -> dict[str, str]:
     written: dict[str, str] = {}
     for ancestor in reversed(schema.__mro__):
         if issubclass(ancestor, BaseModel) and ancestor is not BaseModel:
-            written |= _attribute_docstrings(ancestor)
+            written |= attribute_docstrings(ancestor)
     fields = schema.model_fields
     return {key: field.description or written.get(key, "") for key, field in fields.items()}
 
@@ -43,9 +43,15 @@ else:
         # The metaclass of settings: `help()` on one lists its fields, defaults and meanings.
         __doc__ = property(_docstring_with_settings, vars(type)["__doc__"].__set__)
 
+        def __dir__(cls):
+            """Without pydantic's own members, which would fill 500 lines of `help()`."""
+            public = [name for name in super().__dir__() if not name.startswith("_")]
+            return [name for name in public if not hasattr(BaseModel, name)]
+
 
 @cache
-def _attribute_docstrings(schema: type) -> dict[str, str]:
+def attribute_docstrings(schema: type) -> dict[str, str]:
+    """The string under each field that the class itself declares."""
     try:
         (definition,) = ast.parse(textwrap.dedent(inspect.getsource(schema))).body
     except (OSError, TypeError, SyntaxError):  # made in a notebook, or by a function

@@ -29,6 +29,7 @@ def terms(panel: Panel) -> tuple[Term, ...]:
 
 
 def base_width(panel: Panel) -> int:
+    """The number of base columns: the intercept, the characteristics and the industries."""
     return 1 + len(panel.names) + len(panel.industry_names)
 
 

@@ -11,19 +11,18 @@ from premia.core.lowrank import LowRank
 
 @dataclass(frozen=True)
 class Forecast:
-    """Next month's risk premiums, one per row of the month.
-
-    `error` is the covariance of the estimated premiums (None under `uncertainty=none`).
-    `risk` is the covariance of next month's returns (None where nothing asks for it).
-    `exposures` are the N x m factor exposures of a model that has its own factors.
-    The first `bias_factors` of `error`'s loadings are a known distance from another estimate.
-    """
+    """What is predicted for the month after, with an entry for each row of the month."""
 
     mean: Floats
+    """The risk premiums: expected excess returns, monthly and decimal."""
     error: LowRank | None = None
+    """The covariance of the premiums' estimation errors; None under `uncertainty=none`."""
     risk: LowRank | None = None
+    """The covariance of next month's returns; None where nothing asks for it."""
     exposures: Floats | None = None
+    """Rows x factors, if the model has factors of its own."""
     bias_factors: int = 0
+    """How many of the first loadings of `error` are a known distance from another estimate."""
 
     def with_risk(self, risk: LowRank | None) -> "Forecast":
         """With another model's covariance, to which the own exposures no longer belong."""

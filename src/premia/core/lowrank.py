@@ -12,17 +12,34 @@ from premia.core.errors import FitError
 
 @dataclass(frozen=True)
 class LowRank:
-    """The covariance `loadings @ loadings.T + diag(diagonal)`, with loadings N x k."""
+    """The covariance `loadings @ loadings.T + diag(diagonal)`, with loadings N x k.
+
+    Examples
+    --------
+    Two assets with a volatility of 3% from one factor, and of 4% of their own:
+
+    >>> risk = LowRank(np.full((2, 1), 0.03), np.full(2, 0.04**2))
+    >>> np.sqrt(risk.variance()).round(4)
+    array([0.05, 0.05])
+    >>> round(risk.quad(np.array([1.0, -1.0])), 6)  # long one, short the other: no factor
+    0.0032
+    >>> risk.solve(np.array([0.0025, 0.0009])).round(6) + 0  # of its own first column
+    array([1., 0.])
+    """
 
     loadings: Floats
+    """N x k: each asset's exposure to k uncorrelated factors with unit variance. k may be 0."""
     diagonal: Floats
+    """N: each asset's own variance. `solve` and `logdet` need them all to be positive."""
 
     @classmethod
     def from_loadings(cls, loadings: Floats) -> Self:
+        """With no variance of the assets' own."""
         return cls(loadings, np.zeros(len(loadings)))
 
     @classmethod
     def from_variances(cls, variances: Floats) -> Self:
+        """Of N uncorrelated assets."""
         return cls(np.zeros((len(variances), 0)), variances)
 
     @classmethod
@@ -46,6 +63,7 @@ class LowRank:
         return variances
 
     def variance(self) -> Floats:
+        """Each asset's variance: the diagonal of the whole covariance."""
         variance: Floats = np.einsum("ik,ik->i", self.loadings, self.loadings) + self.diagonal
         return variance
 

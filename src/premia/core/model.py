@@ -62,7 +62,9 @@ class Coefficients:
     """The slopes of a linear fit, in monthly return for each unit of a transformed predictor."""
 
     names: tuple[str, ...]
+    """Of the predictors, as in `predictor_names`, and of the intercept if there is one."""
     values: Floats
+    """One slope for each name."""
     se: Floats | None = None
     """Left unset, the engine takes them from the run's errors."""
     units: Floats | float = 1.0
@@ -70,11 +72,31 @@ class Coefficients:
 
 
 class Fit(ABC):
-    """A fitted model."""
+    """A fitted model: what `Model.fit` returns. Only `predict` must be written.
+
+    Make it a frozen dataclass of arrays, numbers and text, and the cache keeps it.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> from premia import api
+    >>> @dataclass(frozen=True)
+    ... class Line(api.Fit):
+    ...     slope: float
+    ...
+    ...     def predict(self, month):
+    ...         return self.slope * month.x[:, 0]
+    >>> month = api.Experiment.from_config({"data": "small_market"}).panel().month(-1)
+    >>> Line(0.01).predict(month).shape == (month.n_rows,)
+    True
+    """
 
     @abstractmethod
     def predict(self, month: Panel) -> Floats:
-        """The risk premium of each row of one month."""
+        """The expected excess return over the next month, as a decimal, for each row.
+
+        `month` is a panel of one month, whose targets are hidden. Every value must be finite.
+        """
 
     def summary(self) -> Summary:
         """Chosen hyperparameters and checks, for `diagnostics/refits.csv`.
@@ -97,16 +119,48 @@ class Fit(ABC):
 
 
 class Model(Component):
+    """How premiums are estimated: the `model` group. Its fields are its config keys.
+
+    At each refit the engine calls `fit` with the months whose targets are known, and the `Fit`
+    then forecasts each month until the next refit.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np
+    >>> from premia import api
+    >>> @dataclass(frozen=True)
+    ... class Level(api.Fit):
+    ...     premium: float
+    ...
+    ...     def predict(self, month):
+    ...         return np.full(month.n_rows, self.premium)
+    >>> class PastMean(api.Model):
+    ...     shrinkage: float = 0.0
+    ...
+    ...     def fit(self, window):
+    ...         return Level((1 - self.shrinkage) * np.nanmean(window.train.target))
+    >>> results = api.run("small_market", model=PastMean(), uncertainty="none", workers=1)
+    >>> set(results.forecasts.groupby("fit_date")["forecast"].nunique())  # one for each refit
+    {1}
+    """
+
     group: ClassVar[str] = "model"
     offers: ClassVar[frozenset[Capability]] = frozenset()
-    # A tuned model gets training and validation months apart; any other gets both as `train`.
+    """What its fits give beyond a forecast. Each `Capability` names the methods that it takes."""
     tuned: ClassVar[bool] = False
-    # What the Python API uses where the caller names no split, and adds to the default sorts.
+    """Whether it gets the training and validation months apart, or else both as `Window.train`."""
     default_split: ClassVar[dict[str, Any]] = {"name": "expanding"}
+    """The split of a run that names none, as a name and its settings."""
     extra_strategies: ClassVar[tuple[str, ...]] = ()
+    """What a run that names no strategy trades, besides the default sorts."""
 
     @abstractmethod
-    def fit(self, window: Window) -> Fit: ...
+    def fit(self, window: Window) -> Fit:
+        """Learn from one window.
+
+        Refits run in any order and in other processes, so the fit must depend on the window alone.
+        """
 
     def refit(self, fit: Fit, window: Window, months: Ints) -> Fit:
         """Fit again on the given training months, repeats included: one bootstrap draw."""
@@ -116,6 +170,7 @@ class Model(Component):
         )
 
     def validation_loss(self, fit: Fit, validation: Panel) -> float:
+        """What tuning minimises: by default, the mean squared error of the monthly forecasts."""
         return mean_squared_error(fit, validation)
 
 
@@ -128,15 +183,20 @@ def mean_squared_error(fit: Fit, panel: Panel) -> float:
 
 @dataclass(frozen=True)
 class Regression:
-    """The minimum of |r - Z beta|^2 / n + l1 |beta|_1 + l2 |beta|^2 (Allena, eq. 3)."""
+    """The minimum of `|r - Z beta|^2 / n + l1 |beta|_1 + l2 |beta|^2` (Allena, eq. 3)."""
 
     moments: Moments
+    """Of the n rows that were fitted."""
     coefficients: Floats
+    """beta, with an entry for each column of Z."""
     penalised: Mask
+    """The entries of beta that the penalties fall on."""
     l1: float
+    """The weight of the absolute penalty; 0 without a lasso."""
     l2: float
-    # Z @ coefficients (a vector or a matrix) for one month, with any factor shocks at zero.
+    """The weight of the squared penalty; 0 without a ridge."""
     project: Callable[[Panel, Floats], Floats]
+    """One month's Z times a vector or a matrix, with any factor shocks at zero."""
 
     def prior(self, variance: float) -> tuple[float, float]:
         """Eq. 4's lambda1 and lambda2, whose posterior mode is this estimate."""
@@ -161,30 +221,44 @@ class LinearError:
 
 @runtime_checkable
 class HasRegression(Protocol):
+    """A fit that is a least-squares problem, which analytic errors and posteriors can use."""
+
     @property
-    def regression(self) -> Regression: ...
+    def regression(self) -> Regression:
+        """The problem that it solved, and the solution."""
 
 
 @runtime_checkable
 class HasErrors(Protocol):
-    def error(self, month: Panel) -> LowRank: ...
+    """The fit of a model that offers `Capability.ERRORS`."""
+
+    def error(self, month: Panel) -> LowRank:
+        """The covariance of the errors in one month's forecasts, rows x rows."""
 
 
 @runtime_checkable
 class HasRisk(Protocol):
-    def risk(self, month: Panel) -> LowRank: ...
+    """The fit of a model that offers `Capability.RISK`."""
 
-    def exposures(self, month: Panel) -> Floats: ...
+    def risk(self, month: Panel) -> LowRank:
+        """The covariance of next month's returns, rows x rows."""
+
+    def exposures(self, month: Panel) -> Floats:
+        """One month's exposures to the model's own factors, rows x factors."""
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A fit with what made it. `window` holds the targets that the fit learned."""
+    """A `Fit` with the model and the window that made it: what an `Uncertainty` is given."""
 
     model: Model
+    """Its `refit` makes a bootstrap draw."""
     fit: Fit
+    """It makes the forecasts."""
     window: Window
-    hidden_error: Covariance | None = None  # hidden by the residual structure; the engine adds it
+    """With the targets that the fit learned, which a `Residual` may have changed."""
+    hidden_error: Covariance | None = None
+    """The sampling error that the residual structure hides. The engine adds it to the errors."""
 
     @property
     def history(self) -> Panel:
@@ -194,16 +268,23 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Errors:
-    """The sampling error of one fit's forecasts."""
+    """The sampling error of one fit's forecasts: what an `Uncertainty` returns."""
 
     covariance: Covariance
-    dof: float = np.inf  # intervals take Student's t quantiles with these degrees of freedom
+    """From a month to the covariance of its forecasts' errors, in squared monthly decimals."""
+    dof: float = np.inf
+    """Intervals take Student's t quantiles with these degrees of freedom."""
     summary: Summary = field(default_factory=dict)
-    complete: bool = False  # whether `covariance` holds `Fitted.hidden_error` already
-    bias_factors: int = 0  # see `Forecast`
+    """Numbers and text for the run's table of refits."""
+    complete: bool = False
+    """Whether `covariance` holds `Fitted.hidden_error` already."""
+    bias_factors: int = 0
+    """As `Forecast.bias_factors`."""
 
 
 class Uncertainty(Component):
+    """How far the forecasts may lie from the true premiums: the `uncertainty` group."""
+
     group: ClassVar[str] = "uncertainty"
 
     def accepts(self, model: Model) -> bool:
@@ -215,17 +296,22 @@ class Uncertainty(Component):
         return self
 
     @abstractmethod
-    def estimate(self, fitted: Fitted) -> Errors: ...
+    def estimate(self, fitted: Fitted) -> Errors:
+        """The errors of one refit, for every month that it will forecast."""
 
 
 class Residual(Component):
+    """What the fit assumes of returns around their premiums: the `residual` group."""
+
     group: ClassVar[str] = "residual"
 
     def accepts(self, model: Model) -> bool:
+        """Asked before any data is read. Look at `model.offers`, never at its class."""
         return True
 
     @abstractmethod
-    def fit(self, model: Model, window: Window) -> Fitted: ...
+    def fit(self, model: Model, window: Window) -> Fitted:
+        """Fit `model` on the window, perhaps changed first, as by taking out factor shocks."""
 
 
 class Risk(Component):

@@ -14,17 +14,18 @@ from premia.core.panel import Panel
 
 @dataclass(frozen=True)
 class Moments:
-    """Each month's Z'Z, Z'r, r'r and N, in float64.
-
-    `products[t]` is [B, r]'[B, r] for the base columns B; `terms` say how Z is made of B.
-    """
+    """Each month's Z'Z, Z'r, r'r and N, in float64, over the rows whose target r is known."""
 
     products: Floats
+    """For each month, [B, r]'[B, r], with B = [1, characteristics, industry dummies]."""
     counts: Floats
+    """Each month's N."""
     terms: tuple[Term, ...]
+    """How Z is made of B."""
 
     @classmethod
     def of(cls, panel: Panel) -> Self:
+        """Of a panel's predictors and targets. Its windows share each month's products."""
         products = panel.monthly(base_products)
         return cls(products, products[:, 0, 0], design.terms(panel))
 

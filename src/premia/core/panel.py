@@ -25,10 +25,15 @@ class DataSummary:
     """What happened to the input on its way in. It heads the report and goes to `run.json`."""
 
     label: str = ""
-    roles: dict[str, str] = field(default_factory=dict)  # input column -> what it was used as
-    missing: dict[str, float] = field(default_factory=dict)  # characteristic -> share missing
-    counts: dict[str, int] = field(default_factory=dict)  # what was dropped or filled -> how many
+    """Names the source in the report."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """What each input column was used as."""
+    missing: dict[str, float] = field(default_factory=dict)
+    """The share of each characteristic that was missing."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """How many cases were dropped or filled, by their kind."""
     notes: tuple[str, ...] = ()
+    """What a reader should know of the data."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,6 +42,17 @@ class Panel:
 
     Timing: all that is dated t is known at the end of month t, except `target`, `realized`,
     `truth` and `factors`, which belong to the month after. Returns are excess and decimal.
+
+    Examples
+    --------
+    >>> from premia import api
+    >>> data = {"name": "market", "assets": 50, "months": 36, "characteristics": 4}
+    >>> panel = api.Experiment.from_config({"data": data}).panel()
+    >>> panel.x.shape == (panel.n_rows, len(panel.names))
+    True
+    >>> year = panel.window(-12, None)
+    >>> year.monthly(lambda month: month.x.mean(axis=0)).shape  # months x characteristics
+    (12, 4)
     """
 
     months: Months

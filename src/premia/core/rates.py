@@ -10,16 +10,20 @@ from premia.core.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Rates:
-    """One entry per asset. Costs are returns: shares of the fund's capital.
+    """What trading and shorting cost, with an entry for each asset, as shares of capital.
 
-    Trading d = |weight - held| costs `spread` d + `impact` d^2, and a short position s costs
-    `borrow` s a month. `volume` is a day's trading as a share of the fund, where it is known.
+    Trading `d = |weight - held|` costs `spread` d + `impact` d^2, and a short position s costs
+    `borrow` s a month.
     """
 
     spread: Floats
+    """The cost of each dollar bought or sold: 0.001 is 10 bp, half of a 20 bp bid-ask spread."""
     impact: Floats
+    """The cost of a squared trade. It grows with the fund's size."""
     borrow: Floats
+    """The monthly fee on each dollar held short."""
     volume: Floats | None = None
+    """A day's trading as a share of the fund; None where it is unknown."""
 
     @classmethod
     def flat(cls, assets: int, cost: float) -> Self:

@@ -27,21 +27,40 @@ class Record:
       folders of premia 0.1 lack it.
     """
 
-    forecasts: pd.DataFrame  # date, asset, forecast, se, realized, fit_date; truth if simulated
-    weights: pd.DataFrame  # date, portfolio, asset, weight
-    returns: pd.DataFrame  # date (when earned), portfolio, ret, turnover, net
-    factors: pd.DataFrame  # date (when earned), and a column for each factor that the data has
+    forecasts: pd.DataFrame
+    """date (when made), asset, forecast, se, realized, fit_date; and truth, if simulated.
+
+    All are monthly decimals, and belong to the month after `date`.
+    """
+    weights: pd.DataFrame
+    """date (when formed), portfolio, asset, weight (a share of capital). Zeros are left out."""
+    returns: pd.DataFrame
+    """date (when earned), portfolio, ret, turnover, net (`ret` less costs)."""
+    factors: pd.DataFrame
+    """date (when earned), and a column of returns for each factor that the data has."""
     diagnostics: dict[str, pd.DataFrame]
+    """Further tables, by name."""
     data: DataSummary
-    choices: dict[str, str]  # config group -> the option that ran, with `auto` resolved
+    """What happened to the input on its way in."""
+    choices: dict[str, str]
+    """For each config group, the option that ran, with `auto` resolved."""
     simulated: bool
+    """Whether the data was made up."""
     seed: int
-    cost: float  # per unit of turnover
-    validation_loss: float  # of the first window
-    notes: tuple[str, ...] = ()  # what a reader of the results should know
-    name: str | None = None  # the user's label
-    predictors: tuple[str, ...] = ()  # the characteristics and macro series that the model saw
-    config: dict[str, Any] = field(default_factory=dict)  # every setting, as plain values
-    overrides: tuple[str, ...] = ()  # as typed on the command line
-    # By date. A run folder keeps the last month's, or every month's under `covariances=all`.
+    """Of simulated data and of every random fit."""
+    cost: float
+    """`trading.cost`, per unit of turnover."""
+    validation_loss: float
+    """The model's, in the first window."""
+    notes: tuple[str, ...] = ()
+    """What a reader of the results should know."""
+    name: str | None = None
+    """The user's label."""
+    predictors: tuple[str, ...] = ()
+    """The characteristics and macro series that the model saw."""
+    config: dict[str, Any] = field(default_factory=dict)
+    """Every setting, as plain values."""
+    overrides: tuple[str, ...] = ()
+    """As typed on the command line."""
     covariances: Mapping[pd.Timestamp, Snapshot] = field(default_factory=dict)
+    """By date. A run folder keeps the last month's, or every month's under `covariances=all`."""

@@ -19,6 +19,7 @@ class Snapshot:
     """What was predicted at the end of `date` for the month after, in monthly decimals."""
 
     date: pd.Timestamp
+    """The last calendar day of the month in which the forecast was made."""
     assets: NDArray[Any]
     """The name of each row of `forecast`."""
     forecast: Forecast

@@ -19,10 +19,33 @@ class Trust(Settings):
 
 
 class Source(Component, Trust):
-    """Where a panel comes from: the `data` group."""
+    """Where a panel comes from: the `data` group.
+
+    `load` gives the data raw. The run then vets, screens and transforms it as it does a file.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from premia import api
+    >>> class Noise(api.Source):
+    ...     assets: int = 20
+    ...
+    ...     def load(self, seed):
+    ...         dates = pd.date_range("2000-01-31", periods=60, freq="ME")
+    ...         rows = pd.MultiIndex.from_product([dates, range(self.assets)])
+    ...         draws = np.random.default_rng(seed).normal(0, 0.05, (len(rows), 2))
+    ...         frame = pd.DataFrame(draws, rows, ["ret", "value"])
+    ...         frame = frame.rename_axis(["date", "asset"]).reset_index()
+    ...         return api.panel_from_frame(frame, returns="excess")
+    >>> panel = Noise().load(seed=0)
+    >>> panel.n_months, panel.names
+    (60, ('value',))
+    """
 
     group: ClassVar[str] = "data"
     simulated: ClassVar[bool] = False
+    """Whether the seed makes up the data. Every result is then stamped as simulated."""
 
     @property
     def cacheable(self) -> bool:

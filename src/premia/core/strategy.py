@@ -32,13 +32,17 @@ class Opportunity:
     """
 
     forecast: Forecast
+    """The premiums for the month after, with their errors and risk."""
     held: Floats
     """Its own previous weights, drifted by last month's returns."""
     cost: float = 0.0
-    """Per unit of turnover, which is half the sum of |weight - held|: the median asset's."""
+    """Per unit of turnover, which is half the sum of `|weight - held|`: the median asset's."""
     market_cap: Floats | None = None
+    """In the data's own units; None if the data has none."""
     ivol: Floats | None = None
+    """Idiosyncratic volatility, not ranked; None if the data has none."""
     nyse: Mask | None = None
+    """The assets that set breakpoints; None if the data does not say."""
     industry: Ints | None = None
     """Positions in `industry_names`; -1 if unknown."""
     _: KW_ONLY
@@ -47,6 +51,7 @@ class Opportunity:
     assets: NDArray[Any] = field(default_factory=lambda: np.zeros(0, str))
     """The assets' names, as in the data."""
     industry_names: tuple[str, ...] = ()
+    """Of the industries that `industry` points to."""
     characteristics: Mapping[str, Floats] = field(default_factory=dict)
     """The predictors by name, as models see them: by default, ranks from -1 to 1."""
     columns: Mapping[str, Floats] = field(default_factory=dict)
@@ -103,10 +108,24 @@ def locked(value: Any) -> Any:
 
 
 class Strategy(Component):
-    """Turns a forecast into weights.
+    """Turns a forecast into weights: the `strategy` group.
 
     To be tuned, declare `Grid` fields. The engine runs every candidate, each with one value
     per field, and follows the best net Sharpe ratio so far; at first, the first candidate.
+
+    Examples
+    --------
+    >>> from premia import api
+    >>> class Best(api.Strategy):
+    ...     count: int = 10
+    ...
+    ...     def weights(self, month):
+    ...         weights = np.zeros(len(month.assets))
+    ...         weights[np.argsort(-month.forecast.mean)[: self.count]] = 1 / self.count
+    ...         return weights
+    >>> results = api.run("small_market", model="ols", strategy=Best(count=4), workers=1)
+    >>> results.weights[["portfolio", "weight"]].drop_duplicates().to_numpy().tolist()
+    [['best', 0.25]]
     """
 
     group: ClassVar[str] = "strategy"

@@ -21,18 +21,30 @@ class Job:
     Only `record` and the files in `folder` hold stock-level rows.
     """
 
-    name: str  # its overrides, as typed
-    sweep: str | None  # shared by the jobs of one sweep
+    name: str
+    """Its overrides, as typed."""
+    sweep: str | None
+    """Shared by the jobs of one sweep; None outside one."""
     config: dict[str, Any]
+    """Every setting, as plain values."""
     folder: Path
+    """Its run folder."""
     failed: bool = False
+    """Whether it ended in an error."""
     metrics: dict[str, float] = field(default_factory=dict)
-    record: Record | None = None  # None for a study or a failure
+    """The numbers of `metrics.json`."""
+    record: Record | None = None
+    """Its results; None for a study or a failure."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    figures: dict[str, str] = field(default_factory=dict)  # SVG
-    page: str | None = None  # the report, as HTML
+    """The report's tables, by name."""
+    figures: dict[str, str] = field(default_factory=dict)
+    """The report's figures as SVG, by name."""
+    page: str | None = None
+    """The report, as HTML."""
     overrides: Sequence[str] = ()
-    swept: Sequence[str] = ()  # the keys that vary within its sweep
+    """As typed on the command line, one by one."""
+    swept: Sequence[str] = ()
+    """The keys that vary within its sweep."""
 
 
 class Tracker(Component):

@@ -1,0 +1,1 @@
+"""Sources of panels, and all that reads, vets and prepares them."""

@@ -16,6 +16,7 @@ class Ledger:
     notes: list[str] = field(default_factory=list)
 
     def count(self, what: str, cases: Mask) -> None:
+        """Add the number of marked `cases` to those of the kind `what`."""
         if cases.any():
             self.counts[what] = self.counts.get(what, 0) + int(cases.sum())
 
@@ -26,6 +27,7 @@ class Ledger:
         self.notes += other.notes
 
     def summary(self, label: str) -> DataSummary:
+        """What has been noted so far."""
         return DataSummary(label, dict(self.roles), {}, dict(self.counts), tuple(self.notes))
 
 

@@ -1,0 +1,1 @@
+"""Tables and statistical tests, computed from a run's `Record` alone."""

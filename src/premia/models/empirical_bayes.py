@@ -25,6 +25,8 @@ _SWEEPS = 25
 
 @dataclass(frozen=True)
 class EmpiricalBayesFit(Fit):
+    """The posterior of the slopes: its mean `beta`, and a root of its covariance."""
+
     names: tuple[str, ...]
     beta: Floats
     root: Floats  # of the posterior covariance
@@ -35,6 +37,7 @@ class EmpiricalBayesFit(Fit):
         return self._project(month, self.beta)
 
     def error(self, month: Panel) -> LowRank:
+        """The posterior covariance of one month's premiums."""
         return LowRank.from_loadings(self._project(month, self.root))
 
     def summary(self) -> Summary:

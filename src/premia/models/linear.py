@@ -155,6 +155,8 @@ class Lewellen(Linear):
 
 
 class Penalised(Linear):
+    """A linear model whose penalty is chosen on the validation months."""
+
     tuned: ClassVar = True
 
     macro_penalty: Grid[PositiveFloat] = (1, 10, 100)

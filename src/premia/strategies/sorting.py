@@ -111,7 +111,8 @@ class Sorts(Settings):
 class Sort(Strategy):
     """A long-short sort. It gives an equal-weighted and, with caps, a value-weighted portfolio."""
 
-    double: ClassVar[bool] = False  # whether its legs have the size of a double sort's
+    double: ClassVar[bool] = False
+    """Whether its legs have the size of a double sort's."""
 
     @abstractmethod
     def legs(self, month: Opportunity, sorts: Sorts) -> Legs:

@@ -95,6 +95,7 @@ class Economy:
         self.theta = np.append(svec(systematic), self._own_volatility**2)
 
     def estimation_error(self, months: int) -> float:
+        """|estimate - theta|, from a fresh sample of that many months."""
         from premia.models.coco.solver import Solver
 
         sample = Sample.isotropic(*self._draw(months))

@@ -45,6 +45,7 @@ class Covariates:
         return design.project(self._used(month), self._scales(month)[:, None] * vectors)
 
     def squared_norms(self, month: Panel) -> Floats:
+        """|z|^2 for each row of one month, without building z."""
         characteristics = _squares(month) * self.characteristics**2
         macro = np.sum((month.macro[0] * self.macro) ** 2)
         norms: Floats = 1 + characteristics + macro * (1 + month.interactions * characteristics)
@@ -59,6 +60,7 @@ class Covariates:
         return self.rows(panel, panel.offsets[months] + positions[months, slots])
 
     def rows(self, panel: Panel, rows: Ints) -> Floats:
+        """z for the given rows: [1, predictors], each column with its weight."""
         predictors = design.predictors(self._used(panel), rows)
         return np.column_stack([np.ones(len(rows)), predictors]) * self._scales(panel)
 

@@ -36,6 +36,7 @@ class Training:
 
     @classmethod
     def of(cls, settings: CocoSettings, train: Panel) -> "Training":
+        """Learn the features from the training months, and sum each month's products."""
         phi = learn_features(settings, train, settings.rank[0])
         isotropic = settings.idiosyncratic == "isotropic"
         psi = None if isotropic else learn_features(settings, train, settings.idiosyncratic_rank)
@@ -101,6 +102,7 @@ class CocoFit(Fit):
         penalty: Floats,
         solution: Solution,
     ) -> "CocoFit":
+        """Split the solved program into the factors' premiums, their risk and the assets' own."""
         systematic, level, idiosyncratic = loss.matrices(solution.theta)
         premiums = systematic[0, 1:]
         values, vectors = np.linalg.eigh(systematic[1:, 1:] - np.outer(premiums, premiums))
@@ -112,12 +114,14 @@ class CocoFit(Fit):
         )
 
     def exposures(self, month: Panel) -> Floats:
+        """Phi for one month, rows x features."""
         return self.training.phi(month)
 
     def predict(self, month: Panel) -> Floats:
         return self.exposures(month) @ self.premiums
 
     def risk(self, month: Panel) -> LowRank:
+        """The covariance of next month's returns: the factors' and each asset's own."""
         variances = np.full(month.n_rows, self.level)
         if self.training.psi is not None:
             psi = self.training.psi(month)

@@ -28,6 +28,8 @@ RADIAL: dict[Kernel, Callable[[Floats], Floats]] = {
 
 @dataclass(frozen=True)
 class Features(ABC):
+    """The map Phi from an asset's covariates to its exposures: a low-rank root of the kernel."""
+
     covariates: Covariates
     mixing: Floats  # a column for each feature
     norms: Floats  # each feature's squared RKHS norm: the diagonal, and all, of the penalty's K
@@ -41,6 +43,7 @@ class Features(ABC):
         return self._months[month]
 
     def keep(self, features: Mask) -> Self:
+        """With only the marked features."""
         return replace(self, mixing=self.mixing[:, features], norms=self.norms[features])
 
     @cached_property
@@ -76,6 +79,8 @@ class CosineFeatures(Features):
 
 @dataclass(frozen=True)
 class RadialKernel:
+    """A kernel that depends only on the distance between two assets' covariates."""
+
     name: Kernel
     bandwidth: float
 

@@ -39,6 +39,7 @@ class Loss:
         return [slice(ends[i], ends[i + 1]) for i in range(len(self.sizes))]
 
     def matrices(self, theta: Floats) -> list[Floats]:
+        """U_sy, u and U_id, from theta."""
         return [smat(theta[block]) for block in self.blocks]
 
 
@@ -53,6 +54,7 @@ class Sample:
 
     @classmethod
     def isotropic(cls, products: Floats, counts: Floats) -> Self:
+        """With one variance for all assets, from each month's [Phi, x]'[Phi, x] and N."""
         overlap = svec(products[:, None, :-1, :-1])
         return cls(products, counts[:, None, None], products[:, -1:, -1], overlap)
 
@@ -69,6 +71,7 @@ class Sample:
 
     @property
     def counts(self) -> Floats:
+        """Each month's number of rows, N."""
         return self.variance_products[:, 0, 0]
 
     def weights(self, repeats: Floats | None = None) -> Floats:

@@ -11,6 +11,8 @@ SolverName = Literal["admm", "clarabel", "scs"]
 
 
 class CocoSettings(Settings):
+    """The keys that `model=coco` and `risk=coco` share."""
+
     kernel: Kernel = "cosine"
     """The kernel on the covariates."""
     bandwidth: Grid[PositiveFloat] = (1.0,)

@@ -19,6 +19,8 @@ RHO = 0.5  # ADMM's step; the balanced Hessian has a unit diagonal
 
 @dataclass(frozen=True)
 class Solution:
+    """The minimiser, with the solver that found it and its number of steps."""
+
     theta: Floats
     solver: SolverName
     steps: int

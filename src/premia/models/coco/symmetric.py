@@ -16,6 +16,7 @@ def triangle(size: int) -> tuple[Ints, Ints, Floats]:
 
 
 def svec(matrices: Floats) -> Floats:
+    """The upper triangle of the last two axes, row by row, with sqrt(2) off the diagonal."""
     rows, columns, scale = triangle(matrices.shape[-1])
     return matrices[..., rows, columns] * scale
 

@@ -19,6 +19,8 @@ from premia.models.coco.loss import Sample
 
 @dataclass(frozen=True)
 class TruncatedRegression(Regression):
+    """A regression on the features, whose errors include the premium that they leave out."""
+
     truncation: Covariance
 
     def forecast_error(self, covariance: Floats) -> Covariance:

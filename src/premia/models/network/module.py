@@ -19,15 +19,25 @@ class Blueprint:
     """What a module is built from. Each penalty has one entry for each member."""
 
     predictors: int
-    predictor_variance: float  # their mean
+    """The number of inputs."""
+    predictor_variance: float
+    """The mean variance of the inputs, which scales the first weights."""
     selection: Tensor
+    """The group lasso on each predictor's first-layer weights."""
     l1: Tensor
+    """The L1 penalty on all weights."""
     l2: Tensor
+    """The L2 penalty on all weights."""
     dropout: float
+    """The share of hidden units that are dropped in training."""
     dropout_inputs: bool
+    """Whether predictors are dropped too."""
     batch_norm: bool
+    """Whether each hidden layer is normalised by its batch."""
     learning_rate: float
+    """Adam's step size."""
     rng: np.random.Generator
+    """The only source of randomness, for the first weights and for dropout."""
 
     @property
     def members(self) -> int:

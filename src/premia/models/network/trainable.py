@@ -24,8 +24,9 @@ class Trainable(Model):
 
     tuned: ClassVar[bool] = True
     fit_type: ClassVar[type[NetworkFit]] = NetworkFit
-    # Only the stacked networks, whose loss is known, may have the mean return taken out.
+    """The class of its fits."""
     centres_targets: ClassVar[bool] = False
+    """Whether the mean return is taken out of the targets. That takes a loss that is known."""
 
     ensemble: PositiveInt = 10
     """Networks averaged, each from its own random start."""

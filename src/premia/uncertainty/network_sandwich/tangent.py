@@ -15,9 +15,13 @@ ROUNDING = 1e-4  # of a float32 kernel, once its basis has magnified it
 
 
 class HasJacobian(Protocol):
-    def predict_rows(self, panel: Panel, rows: Ints) -> Floats: ...
+    """The fit of a model that offers `Capability.JACOBIAN`."""
 
-    def jacobian(self, panel: Panel, rows: Ints) -> Jacobian: ...
+    def predict_rows(self, panel: Panel, rows: Ints) -> Floats:
+        """The forecasts for the given rows, of any months."""
+
+    def jacobian(self, panel: Panel, rows: Ints) -> Jacobian:
+        """For each dense layer, its inputs and the forecasts' gradient in its outputs."""
 
 
 class Tangent:
