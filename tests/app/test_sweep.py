@@ -114,6 +114,9 @@ def test_a_different_sweep_into_a_folder_replaces_no_finished_run(premia, plugin
     for values in ("1,2", "1,3", "1,3"):
         assert premia("-m", *QUICK, f"model.slope={values}", "hydra.sweep.dir=sweep").code == 0
     assert slopes() == {"0": 1, "1": 2, "1_2": 3}
+    earlier, latest = (file.read_text() for file in sorted(Path("sweep").glob("*multirun.yaml")))
+    assert "model.slope=1,2" in earlier
+    assert "model.slope=1,3" in latest
 
 
 def test_a_job_that_fails_over_its_finished_run_is_listed_as_failed(premia, plugin, project):

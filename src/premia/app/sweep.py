@@ -1,11 +1,14 @@
 """A sweep: checked before it starts, with jobs that cannot harm each other, and its outcomes."""
 
+import filecmp
 import math
 import os
+import shutil
 import sys
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from hydra.core.override_parser.types import Override
@@ -25,6 +28,7 @@ from premia.store.run_folder import last_attempt
 from premia.store.writer import describe
 
 SWEEP_LOCK = ".premia-sweep-lease"
+_SUMMARIES = ("multirun.yaml", "optimization_results.yaml")  # which Hydra's sweepers overwrite
 
 
 def first_job(session: Composer, overrides: Sequence[str]) -> DictConfig:
@@ -66,7 +70,7 @@ def launching(config: DictConfig, overrides: Sequence[str]) -> Iterator[tuple[Ta
     swept = tuple(override.key_or_group for override in parsed if override.is_sweep_override())
     parent = os.getpid() if launchers.launcher_kind(config) == "JoblibLauncher" else None
     task = Task(f"{folder.name}-{uuid.uuid4().hex[:6]}", swept, Path.cwd(), parent)
-    with lock(folder, SWEEP_LOCK):
+    with lock(folder, SWEEP_LOCK), _keeping_summaries(folder):
         try:
             with launchers.prepared(config) as settings:
                 yield task, [*settings, text_override("hydra.sweep.dir", str(folder))]
@@ -78,6 +82,20 @@ def launching(config: DictConfig, overrides: Sequence[str]) -> Iterator[tuple[Ta
             finished = _show_outcomes(folder, task.sweep)
     if not finished:
         sys.exit(1)
+
+
+@contextmanager
+def _keeping_summaries(folder: Path) -> Iterator[None]:
+    """An earlier sweep's summary stays under a dated name, unless this sweep leaves it the same."""
+    earlier = [folder / name for name in _SUMMARIES if (folder / name).is_file()]
+    stamp = f"earlier_{datetime.now():%Y-%m-%d_%H-%M-%S_%f}"
+    copies = {file: shutil.copy2(file, folder / f"{stamp}_{file.name}") for file in earlier}
+    try:
+        yield
+    finally:
+        for file, copy in copies.items():
+            if file.is_file() and filecmp.cmp(file, copy, shallow=False):
+                Path(copy).unlink()
 
 
 def _show_outcomes(folder: Path, sweep: str) -> bool:
