@@ -6,7 +6,9 @@ import pytest
 
 from premia import api
 from premia.data.crsp import Crsp, Gkx, Osap
+from premia.data.derived import chosen_signals
 from premia.data.file import PanelFile
+from premia.data.french import Portfolios
 from premia.data.jkp import Jkp
 from tests.data.samples import by_row, clean_frame, factor_frame, load, write
 
@@ -190,6 +192,28 @@ def test_jkp_target_is_excess_and_never_a_predictor(files, tmp_path):
     )
     assert panel.names == ("market_equity", "ret_12_1")
     assert (panel.market_cap.tolist(), panel.industry_names) == ([10, 40, 11], ("13", "36"))
+
+
+def test_a_vendors_macro_series_and_derived_signals_can_be_excluded(files, tmp_path):
+    macro = write(tmp_path / "macro.csv", "date,T Bill,cay\n200001,1,4\n200002,2,5\n200003,3,6")
+    shared = {"factors": files["factors"], "macro": macro, "exclude": ["t_bill", "beta"]}
+    jkp = "id,eom,ret_exc_lead1m,be_me\n1,20000131,0.09,1\n2,20000131,0.02,2\n1,20000229,0.04,3"
+    osap = "permno,yyyymm,BM\n1,200001,1\n2,200001,2\n1,200002,3"
+    for source in (
+        Crsp(path=files["crsp"], **shared),
+        Jkp(path=write(tmp_path / "jkp.csv", jkp), **shared),
+        Osap(path=write(tmp_path / "osap.csv", osap), crsp=files["crsp"], **shared),
+    ):
+        panel = source.load(0)
+        assert (panel.macro_names, panel.macro[:2, 0].tolist()) == (("cay",), [4, 5])
+        assert {"mom12m", "beta"} & {*chosen_signals(panel, True)} == {"mom12m"}
+    with pytest.raises(api.ConfigError, match=r"data\.exclude names prc, which is no predictor"):
+        Crsp(path=files["crsp"], **shared | {"exclude": "prc"}).load(0)
+
+
+def test_signals_are_chosen_for_the_shipped_portfolios():
+    panel = Portfolios(start="2010", characteristics=["mom12m", "beta"], exclude="beta").load(0)
+    assert chosen_signals(panel, None) == ("mom12m",)
 
 
 def test_four_layouts_of_one_panel_give_identical_forecasts(tmp_path):

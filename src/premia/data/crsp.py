@@ -9,7 +9,7 @@ from premia.core.arrays import MONTH, Floats
 from premia.core.component import File, Many, register
 from premia.core.panel import Panel
 from premia.core.source import Source
-from premia.data.options import Sample, Selection
+from premia.data.options import Stocks
 from premia.data.summary import noted
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from premia.data.tables.table import Table
 
 
-class _FromCrsp(Sample, Source):
+class _FromCrsp(Stocks, Source):
     """CRSP's returns are total and decimal, so the factor files must hold RF."""
 
     path: File
@@ -36,12 +36,9 @@ class _FromCrsp(Sample, Source):
 class Crsp(_FromCrsp):
     """The monthly stock file. Its predictors are price signals, size and industries."""
 
-    industries: File | None = None
-    """French's Siccodes48.txt (or the like), which turns SIC codes into his industries."""
-
     def load(self, seed: int) -> Panel:
         """The raw panel; `seed` plays no part."""
-        from premia.data.reading import assemble, crsp
+        from premia.data.reading import assemble, columns, crsp
         from premia.data.tables.formats import open_table
 
         rows = crsp.read_crsp(open_table(self.path, self), self.missing_delisting_return, self.keep)
@@ -54,10 +51,11 @@ class Crsp(_FromCrsp):
         for reason in passing:
             rows.keep(rows[reason], reason)
         panel = assemble.assemble(rows, self, total=True)
+        columns.require_derived(rows.table, self)
         return assemble.with_industries(panel, rows, self.industries)
 
 
-class _JoinedToCrsp(_FromCrsp, Selection):
+class _JoinedToCrsp(_FromCrsp):
     """A file of characteristics without returns."""
 
     months_ahead: ClassVar[int]  # of the file's date, over the month in which its row is known

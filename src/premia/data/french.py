@@ -13,7 +13,7 @@ from premia.core.errors import ConfigError
 from premia.core.panel import Panel
 from premia.core.source import Source
 from premia.data.frame import panel_from_frame
-from premia.data.options import Month, Sample
+from premia.data.options import Month, Sample, Selection
 
 
 @register("french")
@@ -50,6 +50,7 @@ class French(Sample, Source):
     def load(self, seed: int) -> Panel:
         """The raw panel; `seed` plays no part."""
         from premia.data.reading.assemble import assemble, within_dates
+        from premia.data.reading.columns import require_derived
         from premia.data.reading.french import download
         from premia.data.reading.series import read_factors
         from premia.data.reading.wide import french_rows
@@ -59,11 +60,13 @@ class French(Sample, Source):
         factors = [download(name, self.url, self.download_dir) for name in names]
         rows = french_rows(path, self.weighting, self)
         within_dates(rows, self)
-        return assemble(rows, self, total=True, factors=read_factors(self, rows.ledger, factors))
+        panel = assemble(rows, self, total=True, factors=read_factors(self, rows.ledger, factors))
+        require_derived(rows.table, self)
+        return panel
 
 
 @register("portfolios")
-class Portfolios(Source):
+class Portfolios(Selection, Source):
     """The 30 industry, size-value and size-momentum portfolios that ship with linearmodels."""
 
     start: Month | None = None
@@ -81,8 +84,7 @@ class Portfolios(Source):
         table = pd.read_csv(path, index_col="dates")
         factors = table[["MktRF", "SMB", "HML", "Mom", "RF"]]
         returns = table.drop(columns=factors.columns)
-        panel = panel_from_frame(
-            returns, layout="wide_returns", factors=factors, start=self.start, end=self.end
-        )
+        keys = self.model_dump(include={"start", "end", *Selection.model_fields})
+        panel = panel_from_frame(returns, layout="wide_returns", factors=factors, **keys)
         label = "French's portfolios, as shipped with linearmodels"
         return replace(panel, summary=replace(panel.summary, label=label))

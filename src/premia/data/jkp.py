@@ -5,7 +5,7 @@ from pydantic import Field
 from premia.core.component import File, Many, register
 from premia.core.panel import Panel
 from premia.core.source import Source
-from premia.data.options import Sample, Selection
+from premia.data.options import Stocks
 
 # The authors' own screens: one row for each company's main ordinary share.
 _FLAGS = ("obs_main", "common", "primary_sec", "exch_main")
@@ -18,7 +18,7 @@ BOOKKEEPING = (
 
 
 @register("jkp")
-class Jkp(Sample, Selection, Source):
+class Jkp(Stocks, Source):
     """Characteristics are known at `eom`; `ret_exc_lead1m`, the target, is excess and decimal."""
 
     path: File

@@ -51,7 +51,16 @@ class FileOptions(Settings):
         return encoding and codecs.lookup(encoding).name
 
 
-class Sample(FileOptions, Trust):
+class Selection(Settings):
+    """Which columns, derived signals and macro series become predictors."""
+
+    characteristics: Many[Name] | None = None
+    """The columns or derived signals to use; null takes every characteristic."""
+    exclude: Many[Name] = ()
+    """Columns, derived signals or macro series to leave out."""
+
+
+class Sample(Selection, FileOptions, Trust):
     """The months to use, and the monthly series to join to them."""
 
     start: Month | None = None
@@ -88,13 +97,9 @@ class Sample(FileOptions, Trust):
         return self
 
 
-class Selection(Settings):
-    """Which of a file's columns become predictors."""
+class Stocks(Sample):
+    """A sample of assets that may have industries."""
 
-    characteristics: Many[Name] | None = None
-    """The columns to use; null takes every characteristic."""
-    exclude: Many[Name] = ()
-    """Columns to leave out."""
     industries: File | None = None
     """French's Siccodes48.txt (or the like), which turns SIC codes into his industries."""
 
@@ -132,7 +137,7 @@ class Columns(Settings):
     """1 where the asset cannot be traded at the date."""
 
 
-class Layout(Sample, Selection):
+class Layout(Stocks):
     """How to read a user's own table."""
 
     returns: Literal["total", "excess"] | None = None

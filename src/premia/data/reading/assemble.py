@@ -92,7 +92,7 @@ def assemble(
         price=np.abs(rows["price"]) if "price" in rows else None,  # CRSP negates a bid-ask midpoint
         ivol=_positive(rows, "ivol" if "ivol" in rows else "daily_ivol"),
         columns=columns,
-        choice=Choice(trusted=sample.trusted, has_characteristics=False),
+        choice=Choice(sample.characteristics, sample.exclude, sample.trusted, False),
         summary=rows.ledger.summary(rows.table.label),
     )
 

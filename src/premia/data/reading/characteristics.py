@@ -8,15 +8,14 @@ import numpy as np
 import polars as pl
 
 from premia.core.arrays import Floats, Ints, Mask
-from premia.core.choice import Choice
 from premia.core.errors import ConfigError
 from premia.core.factors import STYLES
 from premia.core.panel import Panel
 from premia.data.memory import empty_matrix
-from premia.data.options import Selection
+from premia.data.options import Stocks
 from premia.data.reading.assemble import with_industries
 from premia.data.reading.codes import SAMPLE_ROWS, blank_codes
-from premia.data.reading.columns import DESCRIPTIVE, PRICE_LEVEL, named, objection
+from premia.data.reading.columns import DESCRIPTIVE, PRICE_LEVEL, excluded, named, objection
 from premia.data.reading.daily import last_known
 from premia.data.reading.rows import Rows
 from premia.data.tables.cells import holds_numbers, numbers
@@ -30,7 +29,7 @@ _JUDGED_ROWS = 5000  # enough to see whether a column moves with the return
 def add(
     panel: Panel,
     rows: Rows,
-    selection: Selection,
+    selection: Stocks,
     reserved: Collection[str] = (),
     derived: Mapping[str, Floats] | None = None,
     prices: bool = True,
@@ -52,12 +51,11 @@ def add(
     left_out = {name: why for name, why in objections.items() if why and name not in vouched}
     offered = [name for name in (*table.names, *derived) if name not in left_out]
 
-    excluded = {name.lower() for name in named(table, selection.exclude, "exclude", derived)}
-    excluded |= {name.lower() for name in selection.exclude}
+    unwanted = {n.lower() for n in (*excluded(table, selection, derived), *selection.exclude)}
     wanted = {name.lower() for name in (offered if chosen is None else (*chosen, *asked))}
     for name in offered:
-        if name.lower() in excluded or name.lower() not in wanted:
-            key = "in data.exclude" if name.lower() in excluded else "not in data.characteristics"
+        if name.lower() in unwanted or name.lower() not in wanted:
+            key = "in data.exclude" if name.lower() in unwanted else "not in data.characteristics"
             left_out[name] = key
     names = [name for name in offered if name not in left_out]
     x = _load(rows, [name for name in names if name not in derived], len(names))
@@ -87,7 +85,7 @@ def add(
         panel,
         x=_without_columns(x, list(useless)),
         names=tuple(names),
-        choice=Choice(chosen, selection.exclude, trusted, has_own),
+        choice=replace(panel.choice, has_characteristics=has_own),
         summary=rows.ledger.summary(panel.summary.label),
     )
 

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 
+from premia.core.errors import ConfigError
+from premia.core.validation import suggestion
+from premia.data.options import Selection
 from premia.data.reading.rows import KEPT, Rows
 from premia.data.signals import DERIVED
 from premia.data.tables.cells import holds_numbers
@@ -15,6 +18,7 @@ ASSET_NAMES = (
     *("isin", "sedol", "cusip", "ric", "secid", "ts_code", "stkcd", "instrument"),
 )
 PRICE_LEVEL = "a price's level (list it in data.characteristics to use it)"
+EXCLUDED_SERIES = "not used: a macro series in data.exclude"
 # The roles whose columns predict as well.
 DESCRIPTIVE = ("market_cap", "ivol", "price", "dollar_volume", "daily_volatility", "spread")
 
@@ -61,6 +65,28 @@ def named(table: Table, names: Sequence[str], key: str, added: Collection[str] =
     absent = {name.lower() for name in (*DERIVED, *added)}
     present = [name for name in names if name.lower() not in absent or table.find(name)]
     return list(dict.fromkeys(table.require(n, remedy=f"Correct data.{key}.") for n in present))
+
+
+def excluded(table: Table, selection: Selection, added: Collection[str] = ()) -> list[str]:
+    """The table's columns that `exclude` names. The macro files must have been read."""
+    return named(table, selection.exclude, "exclude", [*added, *_excluded_series(table, selection)])
+
+
+def require_derived(table: Table, selection: Selection) -> None:
+    """For a table without characteristics: only signals and macro series can be named."""
+    series = _excluded_series(table, selection)
+    left_out = [name for name in selection.exclude if name not in series]
+    for key, names in {"characteristics": selection.characteristics, "exclude": left_out}.items():
+        if unknown := [name for name in names or () if name.lower() not in DERIVED]:
+            raise ConfigError(
+                f"data.{key} names {unknown[0]}, which is no predictor of {table.label}. "
+                f"{suggestion(unknown[0], DERIVED)}"
+            )
+
+
+def _excluded_series(table: Table, selection: Selection) -> list[str]:
+    series = {plain(name) for name, role in table.ledger.roles.items() if role == EXCLUDED_SERIES}
+    return [name for name in selection.exclude if plain(name) in series]
 
 
 def objection(rows: Rows, name: str, reserved: Collection[str], prices: bool) -> str | None:

@@ -6,20 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from premia.core.choice import Choice
 from premia.core.errors import ConfigError
 from premia.core.panel import Panel
 from premia.data.jkp import BOOKKEEPING
 from premia.data.options import Layout
 from premia.data.reading import characteristics, daily, roles, units, wide
 from premia.data.reading.assemble import assemble, within_dates
-from premia.data.reading.columns import named
+from premia.data.reading.columns import excluded, named
 from premia.data.reading.rows import Rows, kept_roles, read_rows
-from premia.data.reading.series import Monthly, read_factors, read_macro
+from premia.data.reading.series import read_factors, read_macro
 from premia.data.reading.units import MONTH_DAYS
 from premia.data.tables.dates import find_date, is_dated
 from premia.data.tables.formats import FILE_NAME, Input, open_table
-from premia.data.tables.table import Table, plain
+from premia.data.tables.table import Table
 
 _MACRO = "macro series "
 _VALUES = ("ret", "next_ret", "price", "adjusted_price")
@@ -32,7 +31,6 @@ def read_panel(
     total = layout.is_total(has_factors=bool(layout.factors or factors))
     table = open_table(source, layout)
     economy = read_macro(layout, table.ledger, macro)
-    layout = _without_excluded_series(economy, table, layout)
     is_long = _is_long(table, layout)
     rows = _long_rows(table, layout) if is_long else _wide_rows(table, layout)
     _to_monthly_returns(rows, layout, total)
@@ -45,21 +43,10 @@ def read_panel(
     panel = assemble(rows, layout, total=total, factors=series, macro=economy)
     if not is_long:
         named(rows.table, layout.characteristics or (), "characteristics")
-        choice = Choice(layout.characteristics, layout.exclude, layout.trusted, False)
-        return replace(panel, choice=choice)
+        return panel
     reserved = BOOKKEEPING if table.find("ret_exc_lead1m") else ()
     panel = _with_macro_columns(panel, rows)
     return characteristics.add(panel, rows, layout, reserved, prices=False)
-
-
-def _without_excluded_series(macro: Monthly, table: Table, layout: Layout) -> Layout:
-    """Drop the macro series that `exclude` names; the layout returned names only the table's."""
-    dropped = [name for name in macro.series if plain(name) in map(plain, layout.exclude)]
-    for name in dropped:
-        del macro.series[name], macro.labels[name]
-        table.ledger.roles[name] = "not used: a macro series in data.exclude"
-    own = [n for n in layout.exclude if plain(n) not in map(plain, dropped) or table.find(n)]
-    return layout.model_copy(update={"exclude": tuple(own)})
 
 
 def _is_long(table: Table, layout: Layout) -> bool:
@@ -102,8 +89,7 @@ def _wide_rows(table: Table, layout: Layout) -> Rows:
             table, asset and table.require(asset, remedy="Correct data.columns.")
         )
     role = {"wide_returns": "ret", "wide_prices": "price"}.get(layout.layout or "")
-    excluded = named(table, layout.exclude, "exclude")
-    return wide.wide_rows(table, role, excluded, _given_date(table, layout))
+    return wide.wide_rows(table, role, excluded(table, layout), _given_date(table, layout))
 
 
 def _to_monthly_returns(rows: Rows, layout: Layout, total: bool) -> None:

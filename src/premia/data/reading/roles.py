@@ -10,7 +10,7 @@ import polars as pl
 from premia.core.arrays import Floats, Ints
 from premia.core.errors import ConfigError, DataError
 from premia.data.options import Layout
-from premia.data.reading.columns import ASSET_NAMES, named
+from premia.data.reading.columns import ASSET_NAMES, excluded
 from premia.data.tables.cells import holds_numbers, labels
 from premia.data.tables.dates import read_days
 from premia.data.tables.formats import FILE_NAME
@@ -42,10 +42,10 @@ _LAST_RESORTS = (STACKED_ASSET, "code", "firm", "company", "security", "name", F
 _WIDEST_SPREAD = 0.1  # a typical bid-ask spread; a column above it holds dollars or yields
 
 
-def asset_candidates(table: Table, excluded: Sequence[str] = ()) -> list[str]:
+def asset_candidates(table: Table, claimed: Sequence[str] = ()) -> list[str]:
     """The columns whose names suggest that they identify assets."""
     usual, others = (table.find_all(*names) for names in (ASSET_NAMES, _LAST_RESORTS))
-    return [n for n in usual if n not in excluded] or [n for n in others if n not in excluded][:1]
+    return [n for n in usual if n not in claimed] or [n for n in others if n not in claimed][:1]
 
 
 def choose_asset(table: Table, date: Sequence[str], names: Sequence[str]) -> str:
@@ -101,7 +101,7 @@ def find_roles(table: Table, layout: Layout, date: Sequence[str]) -> dict[str, s
         for role, name in layout.columns
         if name is not None and role != "date"
     }
-    claimed = [*date, *given.values(), *named(table, layout.exclude, "exclude")]
+    claimed = [*date, *given.values(), *excluded(table, layout)]
     found = {
         role: [n for n in table.find_all(*aliases) if n not in claimed and _fits(table, role, n)]
         for role, aliases in USUAL_NAMES.items()

@@ -10,7 +10,7 @@ from premia.core.arrays import Floats, Months
 from premia.core.errors import DataError
 from premia.data.options import Sample, Units
 from premia.data.reading.codes import blank_codes
-from premia.data.reading.columns import is_bookkeeping
+from premia.data.reading.columns import EXCLUDED_SERIES, is_bookkeeping
 from premia.data.reading.daily import last_whole_month, trading_days
 from premia.data.reading.french import dated_blocks
 from premia.data.reading.units import MONTH_DAYS
@@ -187,6 +187,10 @@ def read_macro(sample: Sample, ledger: Ledger, more: Sequence[Input] = ()) -> Mo
         else:
             frame = _read_series(table)[0]
         ledger.include(table.ledger, table.label)
+        unwanted = [name for name in frame.columns if plain(name) in map(plain, sample.exclude)]
+        ledger.roles |= dict.fromkeys(unwanted, EXCLUDED_SERIES)
+        if (frame := frame.drop(columns=unwanted)).empty:
+            continue
         ledger.roles[f"{', '.join(frame.columns)} ({table.label})"] = "macro series"
         macro.add(frame.groupby(_month_numbers(frame.index) + sample.macro_lag).last(), table.label)
     return macro

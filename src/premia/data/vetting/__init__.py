@@ -103,10 +103,7 @@ def _message(
         remedy += " features.price_signals=true"
     lines.append(f"Date each value by when it was known, or leave them out with {remedy}")
     if series:
-        lines.append(
-            "data.macro_lag delays macro series. Beside a vendor's panel, leave one out by taking "
-            "it out of its file."
-        )
+        lines.append("data.macro_lag delays macro series.")
     trusted = _listed([*panel.choice.trusted, *columns, *series])
     lines.append(f"If they truly were known at their dates, set data.trusted={trusted}")
     return "\n".join(lines)
