@@ -40,7 +40,8 @@ if TYPE_CHECKING:  # which cannot follow a base class that is computed
 else:
 
     class Described(type(BaseModel)):
-        # The metaclass of settings: `help()` on one lists its fields, defaults and meanings.
+        """The metaclass of settings: `help()` on one lists its fields, defaults and meanings."""
+
         __doc__ = property(_docstring_with_settings, vars(type)["__doc__"].__set__)
 
         def __dir__(cls):
