@@ -220,3 +220,13 @@ def test_a_panel_too_large_for_memory(tmp_path, monkeypatch):
 def test_bad_keys(keys):
     with pytest.raises(ConfigError, match="data"):
         panel_from_frame(CLEAN, returns="excess", **keys)
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "remedy"),
+    [("sector", [10, 15, 20], r"neutral=\[industry\]"), ("country", ["DE", "FR", "IT"], "0 and 1")],
+)
+def test_labels_are_not_handed_to_components_as_amounts(column, values, remedy):
+    frame = CLEAN.assign(**{column: np.resize(values, len(CLEAN))})
+    with pytest.raises(ConfigError, match=remedy):
+        panel_from_frame(frame, returns="excess", keep=[column])

@@ -9,10 +9,10 @@ import pandas as pd
 import polars as pl
 
 from premia.core.arrays import MONTH, Ints, Mask
-from premia.core.errors import DataError
+from premia.core.errors import ConfigError, DataError
 from premia.data.reading.codes import blank_codes
 from premia.data.summary import Ledger
-from premia.data.tables.cells import labels, numbers
+from premia.data.tables.cells import holds_numbers, labels, numbers
 from premia.data.tables.dates import read_days
 from premia.data.tables.table import Table
 
@@ -137,6 +137,22 @@ def kept_roles(table: Table, names: Sequence[str]) -> dict[str, str | None]:
     return {KEPT + name: table.find(name) for name in names}
 
 
+def _refuse_kept_labels(table: Table, names: Mapping[str, str]) -> None:
+    """Components take a column for amounts: neutrality to sector codes is none to the sectors."""
+    for name in (name for role, name in names.items() if role.startswith(KEPT)):
+        if name == names.get("industry"):
+            raise ConfigError(
+                f"The column {name!r} of {table.label} gives the industries, and its codes are no "
+                "amounts. Name it by its role, as in neutral=[industry]."
+            )
+        if not holds_numbers(table.head[name]):
+            raise ConfigError(
+                f"A setting names the column {name!r} of {table.label}, which holds text. Give a "
+                "column of 0 and 1 for each of its values, or make it the industry with "
+                f"data.columns.industry={name}."
+            )
+
+
 def read_rows(
     table: Table,
     date: Sequence[str],
@@ -148,6 +164,7 @@ def read_rows(
     Roles are numbers, but for the `labelled`. `date` names one column, or the parts of a date.
     """
     found = {role: name for role, name in names.items() if name}
+    _refuse_kept_labels(table, found)
     texts = {*date, *(name for role, name in found.items() if role in (*_LABELS, *labelled))}
     types = {name: pl.Float64 for name in found.values() if name not in texts}
     cells = table.read([*date, *found.values()], types)
