@@ -1,6 +1,5 @@
 """Pooled linear models (Allena, eq. 1-7), fitted from monthly moments."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from premia.core.arrays import Floats, Ints, Mask
 from premia.core.component import Grid, Many, register
 from premia.core.design import Term, predictor_names, project, terms
-from premia.core.errors import ConfigError, FitError
+from premia.core.errors import ConfigError
 from premia.core.factors import STYLES, Shocks, named_columns
 from premia.core.model import (
     Capability,
@@ -26,6 +25,7 @@ from premia.core.model import (
 from premia.core.moments import Moments, squared_error
 from premia.core.panel import Panel
 from premia.core.partialled import Partialled, inverse_root
+from premia.models.lasso_path import lasso_path
 
 # Lewellen's (2015) fifteen characteristics, by their names in GKX, JKP and OSAP.
 LEWELLEN = (
@@ -232,34 +232,9 @@ class Design:
 def _path(problem: Partialled, rows: float, l1s: Sequence[float], l2: float) -> list[Floats]:
     """The minimisers of eq. 3 for each of the falling `l1s`."""
     gram, cross = problem.gram / rows + l2 * np.eye(len(problem.gram)), problem.cross / rows
-    positive = [l1 for l1 in l1s if l1 > 0 and cross.any()]  # else every slope is zero
-    slopes = list(_lasso_path(gram, cross, problem.squares / rows, positive)) if positive else []
+    positive = [l1 for l1 in l1s if l1 > 0]
+    slopes = list(lasso_path(gram, cross, positive)) if positive else []
     if len(positive) < len(l1s):
         root = inverse_root(gram)
         slopes += [root @ (cross @ root)] * (len(l1s) - len(positive))
     return [problem.complete(beta) for beta in slopes]
-
-
-def _lasso_path(gram: Floats, cross: Floats, mean_square: float, l1s: list[float]) -> Floats:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import lasso_path
-
-    # Given the Gram matrix, scikit-learn reads only the shape of X and the norm of y.
-    x, y = np.zeros((1, len(cross))), np.array([mean_square**0.5])
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        _, slopes, gaps = lasso_path(
-            x,
-            y,
-            alphas=np.array(l1s) / 2,
-            precompute=gram,
-            Xy=cross,
-            check_input=False,
-            tol=1e-10,
-            max_iter=20_000,
-        )
-    if gaps.max() > 1e-6 * mean_square:
-        raise FitError(
-            f"The lasso did not converge at l1={l1s[gaps.argmax()]:g}. Raise model.l1, add an L2 "
-            "penalty (model=elastic_net), or put the predictors on one scale (features=rank)."
-        )
-    return np.asarray(slopes.T)
