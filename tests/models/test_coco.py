@@ -14,7 +14,7 @@ from premia.core.errors import ConfigError, FitError
 from premia.core.model import Fitted, Window
 from premia.core.panel import Panel
 from premia.evaluation.covariance import gls_factors
-from premia.models.coco import Coco, covariates, reference, solver
+from premia.models.coco import Coco, covariates, estimator, reference, solver
 from premia.models.coco.features import pivoted_cholesky
 from premia.risk.coco import CocoRisk
 from premia.uncertainty.bootstrap import Bootstrap
@@ -314,6 +314,19 @@ def test_a_rolling_cosine_step_reads_only_the_new_month(monkeypatch):
     rolled = fit(panel.window(1, 25))
     assert set(read) == {panel.months[24]}
     assert rolled.objective == pytest.approx(fit(replace(panel).window(1, 25)).objective, rel=1e-12)
+
+
+@pytest.mark.parametrize("keys", [{}, {"basis": "pivots"}, {"macro_weight": 0.2}])
+def test_fourth_moments_of_the_covariates_give_the_fit_that_the_rows_give(keys, monkeypatch):
+    panel = simulate(19, assets=(0, 60), industries=2, macro=2, tilt=0.5)
+    keys = {"idiosyncratic": "kernel", "rank": 5, "idiosyncratic_rank": 3, **keys}
+    quick, month = fit(panel, **keys), last(panel)
+    monkeypatch.setattr(estimator, "MOST_COVARIATES", 0)
+    slow = fit(panel, **keys)
+    assert type(quick.training.sample.variances) is not type(slow.training.sample.variances)
+    np.testing.assert_allclose(dense(quick.risk(month)), dense(slow.risk(month)), atol=1e-9)
+    errors = [dense(one.regression.truncation(month)) for one in (quick, slow)]
+    np.testing.assert_allclose(*errors, atol=1e-9)
 
 
 def test_a_bootstrap_refit_equals_a_fit_on_the_repeated_months():

@@ -87,5 +87,14 @@ def project(month: Panel, coefficients: Floats, blocks: tuple[Term, ...] | None 
     product: Floats = month.x.astype(np.float64) @ slopes
     # The last level is the intercept alone, for an unknown industry (-1).
     levels = np.concatenate([dummies + base[0], base[:1]])
-    product += levels[-1 if month.industry is None else month.industry]
+    product += levels[-1] if month.industry is None else levels.take(month.industry, 0)
     return product
+
+
+def sums(month: Panel, values: Floats, blocks: tuple[Term, ...]) -> Floats:
+    """Z' values for one month, with Z made of `blocks`."""
+    base = [[values.sum()], values @ month.x.astype(np.float64)]
+    if month.industry is not None:  # the unknown industry, -1, is counted first and dropped
+        base.append(np.bincount(month.industry + 1, values, len(month.industry_names) + 1)[1:])
+    columns = np.concatenate(base)
+    return np.concatenate([term.series[0] * columns[term.columns] for term in blocks])

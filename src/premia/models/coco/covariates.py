@@ -42,7 +42,12 @@ class Covariates:
 
     def inner(self, month: Panel, vectors: Floats) -> Floats:
         """z'v for each row z of a month and each column v."""
-        return design.project(self._used(month), self._scales(month)[:, None] * vectors)
+        scaled = self._scales(month)[:, None] * vectors
+        return design.project(month, scaled, self._terms(month))
+
+    def sums(self, month: Panel, values: Floats) -> Floats:
+        """The sum over a month's rows of z times the row's value."""
+        return self._scales(month) * design.sums(month, values, self._terms(month))
 
     def squared_norms(self, month: Panel) -> Floats:
         """|z|^2 for each row of one month, without building z."""
@@ -66,7 +71,7 @@ class Covariates:
 
     def normalised_moments(self, panel: Panel) -> Moments:
         """The monthly moments of [z / |z|, x]. A month's rows are read once for all windows."""
-        base, *macro = design.terms(self._used(panel))
+        base, *macro = self._terms(panel)
         scaled = (Term(term.columns, term.series * self.macro) for term in macro)
         products = panel.monthly(_NormalisedProducts(self))
         return Moments(products, panel.monthly(_known_targets), (base, *scaled))
@@ -78,11 +83,14 @@ class Covariates:
 
     def _scales(self, panel: Panel) -> Floats:
         base = self.base_scales(panel)
-        macro = (base[term.columns] * self.macro for term in design.terms(self._used(panel))[1:])
+        macro = (base[term.columns] * self.macro for term in self._terms(panel)[1:])
         return np.concatenate([base, *macro])
 
-    def _used(self, panel: Panel) -> Panel:
+    def _terms(self, panel: Panel) -> tuple[Term, ...]:
         """Macro series of no weight are left out of z, which spares their columns of zeros."""
+        return design.terms(panel)[: None if self.macro else 1]
+
+    def _used(self, panel: Panel) -> Panel:
         return panel if self.macro else replace(panel, macro=panel.macro[:, :0], macro_names=())
 
 
@@ -106,7 +114,7 @@ class _NormalisedProducts:
 
 def _squares(month: Panel) -> Floats:
     x = month.x.astype(np.float64)
-    squares: Floats = np.vecdot(x, x)
+    squares: Floats = np.einsum("nk,nk->n", x, x)
     return squares
 
 

@@ -19,7 +19,8 @@ from premia.models.coco.loss import Loss, Sample
 from premia.models.coco.settings import CocoSettings, SolverName
 from premia.models.coco.solver import Solution, Solver
 from premia.models.coco.symmetric import svec
-from premia.models.coco.truncation import TruncatedRegression, truncation_error
+from premia.models.coco.truncation import TruncatedRegression, residual_scores, truncation_error
+from premia.models.coco.variances import MOST_COVARIATES, CovariateSums, RowSums
 
 LEAST_MONTHS = 12  # that a feature must be spread over
 LEAST_VARIANCE = 0.01  # of sigma_bm^2: keeps Sigma invertible where factors explain everything
@@ -33,6 +34,7 @@ class Training:
     phi: Features
     psi: Features | None  # None if the idiosyncratic variance is isotropic
     sample: Sample
+    scores: Floats | None  # each month's `residual_scores`, where the rows had to be read
 
     @classmethod
     def of(cls, settings: CocoSettings, train: Panel) -> "Training":
@@ -40,15 +42,15 @@ class Training:
         phi = learn_features(settings, train, settings.rank[0])
         isotropic = settings.idiosyncratic == "isotropic"
         psi = None if isotropic else learn_features(settings, train, settings.idiosyncratic_rank)
-        sample = _sample(train, phi, psi)
+        sample, scores = _sums(train, phi, psi)
         # A new industry's premium would be its last few returns, with too small an error.
         needed = min(LEAST_MONTHS, np.count_nonzero(sample.counts) / 8)
         lasting = sample.effective_months() >= needed
         lasting[0] = True
         if lasting.all():
-            return cls(train, phi, psi, sample)
+            return cls(train, phi, psi, sample, scores)
         phi = phi.keep(lasting)
-        return cls(train, phi, psi, _sample(train, phi, psi))
+        return cls(train, phi, psi, *_sums(train, phi, psi))
 
     def penalty(self, lambda_sy: float, lambda_id: float) -> Floats:
         """p with p' theta = lambda_sy tr(K V) + lambda_id (u + tr(K_id U_id))."""
@@ -145,10 +147,10 @@ class CocoFit(Fit):
     @cached_property
     def regression(self) -> Regression:
         """The first-moment loss: least squares with weights 1 / N, which b all but minimises."""
-        sample, rank = self.training.sample, len(self.premiums)
+        training, sample, rank = self.training, self.training.sample, len(self.premiums)
         products = sample.products * (sample.weights() * sample.counts.sum())[:, None, None]
         moments = Moments(products, sample.counts, (Term(np.arange(rank), np.ones(len(products))),))
-        truncation = truncation_error(self.training.train, self.training.phi, sample)
+        truncation = truncation_error(training.train, training.phi, sample, training.scores)
         return TruncatedRegression(
             moments, self.premiums, np.zeros(rank, bool), 0.0, 0.0, self._project, truncation
         )
@@ -194,14 +196,27 @@ def estimate(settings: CocoSettings, train: Panel, validation: Panel) -> CocoFit
     return fits[int(np.argmax(scores <= scores.min() + 1e-7))]  # rounding must not break a tie
 
 
-def _sample(train: Panel, phi: Features, psi: Features | None) -> Sample:
-    if psi is None and isinstance(phi, CosineFeatures):
-        moments = phi.covariates.normalised_moments(train)
-        return Sample.isotropic(phi.products(moments), moments.counts)
-    return Sample.from_rows(_rows(month, phi, psi) for month in train.each_month())
+def _sums(train: Panel, phi: Features, psi: Features | None) -> tuple[Sample, Floats | None]:
+    """From the covariates' monthly moments if those suffice, and otherwise from the rows."""
+    if not isinstance(phi, CosineFeatures) or (psi and len(phi.mixing) > MOST_COVARIATES):
+        return _sums_of_rows(train, phi, psi)
+    moments = phi.covariates.normalised_moments(train)
+    variances = CovariateSums(train, phi.covariates, phi.mixing, psi.mixing) if psi else None
+    return Sample(phi.products(moments), moments.counts, variances), None
 
 
-def _rows(month: Panel, phi: Features, psi: Features | None) -> tuple[Floats, Floats, Floats]:
-    known = ~np.isnan(month.target)
-    own = np.zeros((month.n_rows, 0)) if psi is None else psi(month)
-    return phi(month)[known], own[known], month.target[known].astype(np.float64)
+def _sums_of_rows(train: Panel, phi: Features, psi: Features | None) -> tuple[Sample, Floats]:
+    products, counts, scores, variances = [], [], [], []
+    for month in train.each_month():
+        known = ~np.isnan(month.target)
+        features, returns = phi(month)[known], month.target[known].astype(np.float64)
+        cross = returns @ features
+        products.append(np.empty((len(cross) + 1,) * 2))
+        products[-1][:-1, :-1] = features.T @ features
+        products[-1][-1] = products[-1][:, -1] = np.append(cross, returns @ returns)
+        counts.append(float(len(returns)))
+        scores.append(residual_scores(month, phi, products[-1]))
+        if psi:
+            variances.append(RowSums.of_month(features, psi(month)[known], returns))
+    sums = RowSums(np.array(variances)) if psi else None
+    return Sample(np.array(products), np.array(counts), sums), np.array(scores)

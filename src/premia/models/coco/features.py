@@ -18,11 +18,12 @@ from premia.models.coco.settings import CocoSettings, Kernel
 # Below this share of the kernel's trace, a direction is the rounding of float32 characteristics.
 NEGLIGIBLE = 1e-9
 
-# Each takes |z - z'|^2 / bandwidth^2.
+# Each takes e = -|z - z'|^2 / (2 bandwidth^2), which it may overwrite.
 RADIAL: dict[Kernel, Callable[[Floats], Floats]] = {
-    "gaussian": lambda distance: np.exp(-distance / 2),
-    "laplace": lambda distance: np.exp(-np.sqrt(distance)),
-    "inverse_multiquadric": lambda distance: 1 / np.sqrt(1 + distance),
+    "gaussian": lambda e: np.exp(e, out=e),
+    # The square root would magnify the rounding of a distance of zero.
+    "laplace": lambda e: np.exp(-np.sqrt(np.where(e < -1e-12, -2 * e, 0))),
+    "inverse_multiquadric": lambda e: 1 / np.sqrt(1 - 2 * e),
 }
 
 
@@ -84,11 +85,16 @@ class RadialKernel:
     name: Kernel
     bandwidth: float
 
-    def __call__(self, inner: Floats, squared_norms: Floats, pivots: Floats) -> Floats:
-        """k(z, pivot), given z'pivot and |z|^2."""
-        distance = squared_norms[:, None] + np.vecdot(pivots, pivots) - 2 * inner
-        distance[distance < 1e-12] = 0  # Laplace's square root would magnify rounding
-        return RADIAL[self.name](distance / self.bandwidth**2)
+    def vectors(self, pivots: Floats) -> Floats:
+        """A column v for each pivot p, with z'v = (z'p - |p|^2 / 2) / bandwidth^2."""
+        vectors = pivots.T.copy()
+        vectors[0] -= np.vecdot(pivots, pivots) / 2  # z starts with a one
+        return vectors / self.bandwidth**2
+
+    def __call__(self, inner: Floats, squared_norms: Floats) -> Floats:
+        """k(z, pivot), given |z|^2 and z' `vectors`, which it overwrites."""
+        inner -= (squared_norms / (2 * self.bandwidth**2))[:, None]
+        return RADIAL[self.name](inner)
 
 
 @dataclass(frozen=True)
@@ -99,9 +105,10 @@ class RadialFeatures(Features):
     pivots: Floats
 
     def _evaluate(self, month: Panel) -> Floats:
-        inner = self.covariates.inner(month, self.pivots.T)
-        values = self.kernel(inner, self.covariates.squared_norms(month), self.pivots)
-        features: Floats = values @ self.mixing[1:] + self.mixing[0]
+        inner = self.covariates.inner(month, self.kernel.vectors(self.pivots))
+        values = self.kernel(inner, self.covariates.squared_norms(month))
+        features: Floats = values @ self.mixing[1:]
+        features += self.mixing[0]
         return features
 
 
@@ -151,7 +158,7 @@ def _radial_features(
     norms = np.vecdot(rows, rows)
     central = int(np.argmin((norms - 2 * rows @ rows.mean(0)).round(9)))
     pivots, factor, gap = pivoted_cholesky(
-        lambda i: kernel(rows @ rows[[i]].T, norms, rows[[i]])[:, 0],
+        lambda i: kernel(rows @ kernel.vectors(rows[[i]]), norms)[:, 0],
         len(rows),
         rank - 1,
         tolerance,

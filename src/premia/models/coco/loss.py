@@ -1,10 +1,9 @@
 """The slides' loss as a quadratic in theta = [svec U_sy, u, svec U_id], from monthly sums.
 
 With U_sy = [[1, b'], [b, V]], an asset's idiosyncratic variance is u + psi' U_id psi, which is
-linear in its `variance_terms` q. The isotropic specification has no psi.
+linear in q = [1, svec(psi psi')]. The isotropic specification has no psi.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from math import isqrt
 from typing import Self
@@ -12,12 +11,8 @@ from typing import Self
 import numpy as np
 
 from premia.core.arrays import Floats
-from premia.models.coco.symmetric import outer_sums, sandwich_form, smat, svec, svec_outer
-
-
-def variance_terms(psi: Floats) -> Floats:
-    """q = [1, svec(psi psi')] for each row."""
-    return np.column_stack([np.ones(len(psi)), svec_outer(psi)])
+from premia.models.coco.symmetric import sandwich_form, smat, svec, svec_outer
+from premia.models.coco.variances import CovariateSums, RowSums
 
 
 @dataclass(frozen=True)
@@ -48,31 +43,13 @@ class Sample:
     """All that the loss needs from each month (the first axis)."""
 
     products: Floats  # [Phi, x]'[Phi, x]
-    variance_products: Floats  # sum_i q_i q_i'
-    variance_targets: Floats  # sum_i q_i x_i^2
-    overlap: Floats  # sum_i q_i svec(phi_i phi_i')'
+    counts: Floats
+    variances: RowSums | CovariateSums | None
 
     @classmethod
     def isotropic(cls, products: Floats, counts: Floats) -> Self:
         """With one variance for all assets, from each month's [Phi, x]'[Phi, x] and N."""
-        overlap = svec(products[:, None, :-1, :-1])
-        return cls(products, counts[:, None, None], products[:, -1:, -1], overlap)
-
-    @classmethod
-    def from_rows(cls, months: Iterable[tuple[Floats, Floats, Floats]]) -> Self:
-        """From each month's Phi, Psi and returns."""
-        sums = []
-        for phi, psi, returns in months:
-            both, terms = np.column_stack([phi, returns]), variance_terms(psi)
-            products = both.T @ both
-            overlap = outer_sums(terms, phi) if psi.shape[1] else svec(products[None, :-1, :-1])
-            sums.append((products, terms.T @ terms, returns**2 @ terms, overlap))
-        return cls(*(np.stack(column) for column in zip(*sums, strict=True)))
-
-    @property
-    def counts(self) -> Floats:
-        """Each month's number of rows, N."""
-        return self.variance_products[:, 0, 0]
+        return cls(products, counts, None)
 
     def weights(self, repeats: Floats | None = None) -> Floats:
         """w(N) / T, with each month taken `repeats` times. Empty months do not count."""
@@ -94,7 +71,8 @@ class Sample:
         """The weighted sum of 2 |x - Phi b|^2 + |x x' - Phi V Phi' - Diag(Q u)|_F^2."""
         grams, crosses = self.products[:, :-1, :-1], self.products[:, :-1, -1]
         squares = self.products[:, -1, -1]
-        rank, terms = crosses.shape[1], self.variance_targets.shape[1]
+        own_products, own_targets, overlap = self._variance_sums(2 * weights)
+        rank, terms = crosses.shape[1], len(own_targets)
         width = (rank + 1) * (rank + 2) // 2 + terms
         mean, second, own = slice(1, rank + 1), slice(rank + 1, -terms), slice(-terms, None)
 
@@ -104,11 +82,19 @@ class Sample:
         hessian, gradient = np.zeros((width, width)), np.zeros(width)
         hessian[mean, mean] = total(grams)  # svec holds sqrt(2) b
         hessian[second, second] = sandwich_form(grams, 2 * weights)
-        hessian[own, own] = total(self.variance_products)
-        hessian[own, second] = total(self.overlap)
+        hessian[own, own] = own_products
+        hessian[own, second] = overlap
         hessian[second, own] = hessian[own, second].T
         gradient[mean] = -np.sqrt(2) * total(crosses)
         gradient[second] = -total(svec_outer(crosses))
-        gradient[own] = -total(self.variance_targets)
+        gradient[own] = -own_targets
         constant = float(weights @ (2 * squares + squares**2))
         return Loss(hessian, gradient, constant, (rank + 1, 1, isqrt(2 * (terms - 1))))
+
+    def _variance_sums(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The weighted sums over all rows of q q', q x^2 and q svec(phi phi')'."""
+        total = np.tensordot(weights, self.products, 1)
+        rest = np.r_[total[-1, -1], svec(total[:-1, :-1])]
+        kernel = self.variances.total(weights) if self.variances else np.zeros((0, 1 + len(rest)))
+        sums = np.vstack([np.r_[weights @ self.counts, kernel[:, 0], rest], kernel])
+        return sums[:, : len(sums)], sums[:, len(sums)], sums[:, len(sums) + 1 :]

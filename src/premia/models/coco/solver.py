@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, cholesky
 
 from premia.core.arrays import Floats
 from premia.models.coco.loss import Loss
@@ -82,8 +82,8 @@ class Solver:
     def _factor(self) -> Floats:
         shifted = self._loss.hessian.copy()
         shifted[np.diag_indices_from(shifted)] += RHO
-        # SciPy's would be slower: it has a pool of threads of its own, which fights NumPy's.
-        return np.linalg.cholesky(shifted).T
+        # The transpose is in LAPACK's order, so it is factorised where it lies.
+        return np.asarray(cholesky(shifted.T, overwrite_a=True, check_finite=False))
 
 
 class _Anderson:

@@ -36,8 +36,8 @@ def outer_sums(weights: Floats, vectors: Floats) -> Floats:
 
 def smat(vector: Floats) -> Floats:
     """The inverse of svec."""
-    size = isqrt(2 * len(vector))
-    matrix: Floats = (vector / triangle(size)[2])[_positions(size)]
+    size = isqrt(2 * vector.shape[-1])
+    matrix: Floats = (vector / triangle(size)[2]).take(positions(size), axis=-1)
     return matrix
 
 
@@ -55,19 +55,19 @@ def sandwich_form(grams: Floats, weights: Floats) -> Floats:
 
 
 @cache
-def _positions(size: int) -> Ints:
+def positions(size: int) -> Ints:
     """Where each entry of a matrix lies in its svec."""
     rows, columns, _ = triangle(size)
-    positions = np.empty((size, size), np.intp)
-    positions[rows, columns] = positions[columns, rows] = np.arange(len(rows))
-    return positions
+    places = np.empty((size, size), np.intp)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return places
 
 
 @lru_cache(maxsize=4)
 def _pairings(size: int) -> tuple[Ints, Ints]:
     """For entries (i, j) and (k, l): the flat places of G_ik G_jl and of G_il G_jk."""
     rows, columns, _ = triangle(size)
-    i, j = _positions(size)[rows], _positions(size)[columns]
+    i, j = positions(size)[rows], positions(size)[columns]
     return (
         np.ascontiguousarray(i[:, rows] * len(rows) + j[:, columns]),
         np.ascontiguousarray(i[:, columns] * len(rows) + j[:, rows]),

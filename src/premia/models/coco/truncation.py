@@ -11,7 +11,6 @@ import numpy as np
 from premia.core.arrays import Floats
 from premia.core.lowrank import LowRank
 from premia.core.model import Covariance, Regression
-from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.models.coco.features import NEGLIGIBLE, CosineFeatures, Features
 from premia.models.coco.loss import Sample
@@ -28,10 +27,17 @@ class TruncatedRegression(Regression):
         return lambda month: sampling(month) + self.truncation(month)
 
 
-def truncation_error(train: Panel, phi: Features, sample: Sample) -> Covariance:
-    """The second moment of the omitted premium, given its noisy least-squares estimate."""
+def truncation_error(
+    train: Panel, phi: Features, sample: Sample, scores: Floats | None
+) -> Covariance:
+    """The second moment of the omitted premium, given its noisy least-squares estimate.
+
+    `scores` are the months' `residual_scores`; those of cosine features follow from the moments.
+    """
     moments, weights = phi.covariates.normalised_moments(train), sample.weights()
-    scores = _residual_scores(train, phi, sample, moments) * weights[:, None]
+    if scores is None:
+        scores = moments.scores(_factors(sample.products) @ phi.mixing.T)
+    scores = scores * weights[:, None]
     monthly = _solve(moments.total(weights)[:-1, :-1], scores.T).T
     slopes, months = monthly.sum(0), np.count_nonzero(weights)
     # Noise is independent between months, so products of different months hold the signal alone.
@@ -44,20 +50,19 @@ def truncation_error(train: Panel, phi: Features, sample: Sample) -> Covariance:
     return lambda month: LowRank(omitted(month), np.full(month.n_rows, (1 - share) * signal))
 
 
-def _residual_scores(train: Panel, phi: Features, sample: Sample, moments: Moments) -> Floats:
-    """Each month's normalised covariates times its residuals from its own OLS factors."""
-    factors = _solve(sample.products[:, :-1, :-1], sample.products[:, :-1, -1:])[..., 0]
-    if isinstance(phi, CosineFeatures):
-        return moments.scores(factors @ phi.mixing.T)
-    scores = []
-    for month, returns in zip(train.each_month(), factors, strict=True):
-        residuals = np.nan_to_num(month.target - phi(month) @ returns)
-        z = phi.covariates.rows(month, np.arange(month.n_rows))
-        scores.append(residuals / np.sqrt(np.vecdot(z, z)) @ z)
-    return np.array(scores)
+def residual_scores(month: Panel, phi: Features, products: Floats) -> Floats:
+    """A month's normalised covariates times its residuals from its own OLS factors."""
+    residuals = month.target - phi(month) @ _factors(products)
+    residuals[np.isnan(residuals)] = 0
+    return phi.covariates.sums(month, residuals / np.sqrt(phi.covariates.squared_norms(month)))
+
+
+def _factors(products: Floats) -> Floats:
+    return _solve(products[..., :-1, :-1], products[..., :-1, -1:])[..., 0]
 
 
 def _solve(gram: Floats, right: Floats) -> Floats:
     """With a ridge that only collinear columns feel."""
-    ridge = NEGLIGIBLE * np.abs(gram).max() * np.eye(gram.shape[-1])
+    size = np.trace(gram, axis1=-2, axis2=-1)[..., None, None] / gram.shape[-1]
+    ridge = NEGLIGIBLE * np.where(size > 0, size, 1) * np.eye(gram.shape[-1])
     return np.linalg.solve(gram + ridge, right)
