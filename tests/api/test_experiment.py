@@ -34,7 +34,7 @@ def test_without_errors_the_default_sorts_that_need_them_are_left_out_and_named(
     results = run(SMALL, split=SHORT, uncertainty="none")
     assert not results.returns["portfolio"].str.contains("confident").any()
     assert "confident_hl, low_confident_hl" in repr(results)
-    assert "SIMULATED" in repr(results)
+    assert repr(results).startswith("SIMULATED")
 
 
 def test_a_frame_is_left_as_it_was_and_a_small_universe_is_pointed_out(tmp_path):

@@ -82,6 +82,13 @@ def test_results_can_be_pickled(results):
     pd.testing.assert_series_equal(copy.at("2019-03").mean, results.at("2019-03").mean)
 
 
+def test_a_typed_default_beats_the_models_own_and_settings_need_no_name():
+    overrides = ["model=coco", "split=expanding", "split.train=24", "split.validation=30"]
+    keys = {"features": {"winsorize": 0.01}, "uncertainty": "none", "strategy": "hl"}
+    config = api.run(SMALL, overrides=overrides, **keys).config
+    assert (config["split"]["name"], config["features"]["name"]) == ("expanding", "rank")
+
+
 def test_keywords_go_on_top_of_an_experiment():
     keys = {"experiment": "recommended", "overrides": ["split.validation=6"], "model": "ols"}
     results = api.run(long_frame(months=80), returns="excess", split={"train": 24}, **keys)

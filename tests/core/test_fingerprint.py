@@ -67,11 +67,16 @@ def test_a_module_depends_on_all_that_it_imports_and_on_no_other_file(code):
     assert "my_model" not in sys.modules
 
 
-def test_an_import_path_is_keyed_by_the_code_that_would_run(code):
+def test_code_is_keyed_by_what_would_run(code, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
     settings, helper = Holder(value="my_model.fit"), code[0] / "my_tools/second.py"
-    module = importlib.import_module("my_model")
+    importlib.import_module("my_model")
+    helper.write_text("A = 22")  # before any digest has seen it
+    assert digest(settings) != digest(settings)  # no file describes the old code that would run
+    importlib.reload(sys.modules["my_tools.second"])
     before = digest(settings)
-    helper.write_text("A = 2")
-    assert digest(settings) == before  # the process still holds the old code
-    importlib.reload(module)
-    assert digest(settings) != before
+    assert digest(settings) == before
+    helper.write_text("A = 333")
+    assert len({before, digest(settings), digest(settings)}) == 3
+    importlib.reload(sys.modules["my_tools.second"])
+    assert digest(settings) == digest(settings) != before

@@ -80,6 +80,12 @@ def test_a_real_signal_is_useful_and_a_noisy_copy_of_it_is_not(frame, tested):
     assert SignalTest.of(copy).verdict().startswith("No.")
 
 
+def test_a_dummy_is_sorted_into_its_two_values(frame):
+    flagged = frame.assign(flag=(frame["quality"] > 1).astype(float)).drop(columns="quality")
+    table = run(flagged, signal="flag", strategy="hl", **KEYS).table("signal_sorts")
+    assert table.query("Weights == 'Equal'")["Group"].tolist() == ["1", "5", "High - low"]
+
+
 def test_a_signal_must_be_named_and_be_a_characteristic(frame):
     with pytest.raises(ConfigError, match="signal=COLUMN"):
         run(frame, experiment="signal", **KEYS)

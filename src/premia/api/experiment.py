@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ConfigDict, Field, NonNegativeInt
 
-from premia.api.catalog import Spec, build, default, linked
+from premia.api.catalog import Spec, build, default, linked, load_builtins
 from premia.api.nodes import plain
 from premia.api.panels import prepared_panel
 from premia.api.recorder import Recorder
@@ -21,7 +21,7 @@ from premia.backtest.loop import Stopwatch, Walk
 from premia.backtest.refit import Forecaster, RiskForecaster
 from premia.backtest.threads import pinned
 from premia.backtest.windows import Split
-from premia.core.component import REGISTRY, Component, Settings
+from premia.core.component import REGISTRY, TARGET, Component, Settings
 from premia.core.errors import ConfigError
 from premia.core.events import muted
 from premia.core.factors import named_columns
@@ -33,6 +33,7 @@ from premia.core.source import Source
 from premia.core.strategy import Strategy
 from premia.core.validation import suggestion, validated
 from premia.data.features import Features
+from premia.data.signals import DERIVED
 from premia.data.universe import Universe
 from premia.strategies.sorting import Sorts
 from premia.strategies.sorts import SignalHL
@@ -121,20 +122,22 @@ class Experiment:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         """From plain settings; a key that is absent or None takes its default."""
+        load_builtins()
         given = {key: value for key, value in config.items() if value is not None}
         keys = [*(field.name for field in fields(cls)), "trainer"]
         if unknown := sorted(given.keys() - keys):
             raise ConfigError(f"There is no setting {unknown[0]}. {suggestion(unknown[0], keys)}")
         values = {key: given.get(key, default(key)) for key in _Values.model_fields}
+        # Settings without a name, such as features={"winsorize": 0.01}, are the default option's.
+        for group in given.keys() & REGISTRY.keys() - {"split", "strategy"}:
+            given[group] = _named(given[group], {"name": default(group)})
         data = given.get("data")
         model = build("model", given.get("model"))
         usual = (*default("strategy"), *model.extra_strategies)
         parts = {
             "data": data if isinstance(data, Panel) else build("data", data),
             "model": model,
-            "split": build(
-                "split", _with_default_name(given.get("split", {}), model.default_split)
-            ),
+            "split": build("split", _named(given.get("split", {}), model.default_split)),
             "strategy": _strategies(given.get("strategy", usual)),
             **dict(validated(_Values, values, "")),
         }
@@ -228,9 +231,11 @@ class Experiment:
             )
 
         panel = prepared(self.features)
-        # A signal that is a file's only characteristic is tested beside the price signals.
-        if self.signal and len(panel.names) == 1 and self.features.price_signals is None:
-            panel = prepared(self.features.model_copy(update={"price_signals": True}))
+        if self.signal and self.features.price_signals is None:
+            # A price signal, or a file's only characteristic, is tested beside the price signals.
+            lacking = self.signal.lower() in {*DERIVED} - {name.lower() for name in panel.names}
+            if lacking or len(panel.names) == 1:
+                panel = prepared(self.features.model_copy(update={"price_signals": True}))
         return panel.read_only()
 
     @property
@@ -288,9 +293,10 @@ def _with_signal_test(
     return replace(results, diagnostics=diagnostics, timings=dict(clock.seconds))
 
 
-def _with_default_name(split: Spec, default: dict[str, Any]) -> Spec:
-    """`split={"train": 60}` changes the model's default split."""
-    return default | dict(split) if isinstance(split, Mapping) and "name" not in split else split
+def _named(spec: Any, default: dict[str, Any]) -> Any:
+    """A mapping that names no option changes the default one."""
+    nameless = isinstance(spec, Mapping) and not {"name", TARGET} & spec.keys()
+    return default | dict(spec) if nameless else spec
 
 
 def _strategies(specs: Strategies) -> dict[str, Strategy]:

@@ -101,12 +101,12 @@ class Results(Record):
     def __repr__(self) -> str:
         from premia.evaluation.headline import Headline
 
-        return Headline.of(self).text()
+        return "SIMULATED. " * self.simulated + Headline.of(self).text()
 
     def _repr_html_(self) -> str:
         from premia.evaluation.headline import Headline
 
-        return Headline.of(self).html()
+        return "<p><b>SIMULATED</b></p>" * self.simulated + Headline.of(self).html()
 
 
 def load(folder: str | Path) -> Results:

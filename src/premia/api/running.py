@@ -1,5 +1,6 @@
 """`run`: one experiment from Python, with the keys of the command line."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import fields, replace
@@ -85,7 +86,7 @@ def run(
 
 
 def _composed(overrides: list[str]) -> dict[str, Any]:
-    """The keys that the overrides change. The rest stay unset, to follow the model's defaults."""
+    """The keys that the overrides give or change. The rest stay unset, and follow the model."""
     if not overrides:
         return {}
     from premia.api.composition import compose
@@ -95,7 +96,9 @@ def _composed(overrides: list[str]) -> dict[str, Any]:
         raise ConfigError(
             f"{overrides[0]} is a study of many runs. Run it with the premia command."
         )
-    return {key: config[key] for key in _KEYS & config.keys() if config[key] != usual.get(key)}
+    typed = {re.split(r"[.=]", override.lstrip("+~"))[0] for override in overrides}
+    changed = {key for key in config if key in typed or config[key] != usual.get(key)}
+    return {key: config[key] for key in _KEYS & changed}
 
 
 def _merged(base: Any, change: Any) -> Any:

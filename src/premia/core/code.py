@@ -2,6 +2,7 @@
 
 import ast
 import site
+import struct
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -13,16 +14,17 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent
 _PLUGINS = "premia.plugins"
+_CHECKSUM = "premia_checksum"
 _IMPORTERS = {"import_module", "__import__", "resolve_name"}
 
 
-def source_files(module: str) -> list[Path]:
+def source_files(module: str) -> dict[Path, ModuleSpec]:
     """A module's file, and those of all that it imports, but for installed libraries and premia.
 
     Imports inside functions count. Nothing is imported to find them.
     """
     pending = [spec for spec in _specs(module) if not _is_premia(spec)][-1:]
-    files: list[Path] = []
+    files: dict[Path, ModuleSpec] = {}
 
     def own(spec: ModuleSpec) -> bool:
         """An installed plugin may be mended in place, so its own package is followed too."""
@@ -32,16 +34,36 @@ def source_files(module: str) -> list[Path]:
         spec = pending.pop()
         if not spec.has_location or (file := Path(str(spec.origin))) in files:
             continue
-        files.append(file)
+        files[file] = spec
         if file.suffix == ".py" and file.is_file():
             for name in [spec.parent or "", *_imports(file.read_bytes(), spec.parent or "")]:
                 pending += [found for found in _specs(name) if _is_local(found) or own(found)]
-    return sorted(file for file in files if file.is_file())
+    return {file: files[file] for file in sorted(files) if file.is_file()}
+
+
+def edited_since_import(spec: ModuleSpec, checksum: str) -> bool:
+    """Whether this process runs other code for a module than its file, of this checksum, holds."""
+    if getattr(sys.modules.get(spec.name), "__spec__", None) is not spec:
+        return False
+    # A reload makes a new spec. On first sight of one, its bytecode tells which file it was.
+    notes = vars(spec)
+    if _CHECKSUM not in notes:
+        notes[_CHECKSUM] = None if _bytecode_is_older(spec) else checksum
+    return bool(notes[_CHECKSUM] != checksum)
 
 
 def is_local(module: str) -> bool:
     """Whether the module's package is the user's own, so that no version number describes it."""
     return any(map(_is_local, _specs(module)))
+
+
+def _bytecode_is_older(spec: ModuleSpec) -> bool:
+    """By the source's time and size, which a bytecode file's header holds (PEP 552)."""
+    if sys.dont_write_bytecode or not spec.cached or not Path(spec.cached).is_file():
+        return False
+    flags, time, size = struct.unpack_from("<3I", Path(spec.cached).read_bytes().ljust(16), 4)
+    source = Path(str(spec.origin)).stat()
+    return not flags and (time, size) != (int(source.st_mtime) % 2**32, source.st_size)
 
 
 def _specs(dotted: str) -> Iterator[ModuleSpec]:

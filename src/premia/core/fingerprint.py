@@ -19,7 +19,7 @@ import numpy as np
 from pydantic import BaseModel
 from xxhash import xxh3_128
 
-from premia.core.code import PACKAGE, is_local, source_files
+from premia.core.code import PACKAGE, edited_since_import, is_local, source_files
 from premia.core.values import field_values
 
 _SHELL = {"app", "store", "report", "evaluation", "studies", "strategies"}  # change no forecast
@@ -90,14 +90,22 @@ def library_digest() -> str:
 
 
 def code_digest(module: str) -> str:
-    """Of a module's `source_files` as they were when it was imported; "" for premia's own."""
+    """Of a module's `source_files`; "" for premia's own.
+
+    Code that no file describes gets a digest that never comes again, and so is never reused: a
+    notebook's class, or a module that has been edited and not reloaded.
+    """
     if not (files := source_files(module)):
-        # A notebook's class is good until it is defined again.
         return "" if module.partition(".")[0] == "premia" else uuid4().hex
-    # A reload makes a new spec. Until then the process runs the old code, whatever the files say.
-    spec = getattr(sys.modules.get(module), "__spec__", None)
-    remembered: dict[str, str] = {} if spec is None else vars(spec)
-    return remembered.setdefault("premia_digest", digest(files))
+    checksums = {file: file_checksum(file) for file in files}
+    edited = [edited_since_import(spec, checksums[file]) for file, spec in files.items()]
+    return uuid4().hex if any(edited) else digest(list(checksums.values()))
+
+
+def _code_of(settings: BaseModel) -> str:
+    """As its class was defined, and as it is now: a helper may have been reloaded in between."""
+    defined, module = getattr(settings, "code", ""), type(settings).__module__
+    return defined + code_digest(module) if defined and source_files(module) else defined
 
 
 class _Class(tuple[str, str, str]):
@@ -110,7 +118,7 @@ class _Setting(str):
 
 def _leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, BaseModel):
-        yield _Class((type(value).__qualname__, type(value).__module__, getattr(value, "code", "")))
+        yield _Class((type(value).__qualname__, type(value).__module__, _code_of(value)))
         yield from (_Setting(x) if type(x) is str else x for x in _leaves(field_values(value)))
     elif is_dataclass(value) and not isinstance(value, type):
         yield (type(value).__qualname__,)

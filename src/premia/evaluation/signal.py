@@ -288,21 +288,22 @@ def _groups(month: Panel, column: int) -> dict[str, float]:
     for prefix, weights in {"ew": None, **({} if caps is None else {"vw": caps})}.items():
         returns = _group_returns(month, column, weights)
         row |= {f"{prefix}{group}": mean for group, mean in enumerate(returns, 1)}
-        row[f"{prefix}_spread"] = _high_less_low(returns)
+        row[f"{prefix}_spread"] = returns[-1] - returns[0]
     return row
 
 
 def _spread(month: Panel, column: int) -> float:
-    return _high_less_low(_group_returns(month, column, None))
+    returns = _group_returns(month, column, None)
+    return float(returns[-1] - returns[0])
 
 
 def _group_returns(month: Panel, column: int, weights: Floats | None) -> Floats:
     assert month.realized is not None
     group = quantile(month.x[:, column], GROUPS)
+    # Ties may leave the end groups empty, as for a dummy. The extreme values then fill them.
+    values = month.x[:, column]
+    if np.ptp(values):
+        group = np.where(
+            values == values.max(), GROUPS - 1, np.where(values == values.min(), 0, group)
+        )
     return means(group, np.nan_to_num(month.realized), GROUPS, weights)
-
-
-def _high_less_low(returns: Floats) -> float:
-    """Of the groups that have members: a dummy fills only two."""
-    held = returns[~np.isnan(returns)]
-    return float(held[-1] - held[0]) if len(held) > 1 else np.nan
