@@ -110,6 +110,7 @@ def locked(value: Any) -> Any:
 class Strategy(Component):
     """Turns a forecast into weights: the `strategy` group.
 
+    Say what it reads, as in `needs_risk = True`, or by a property where its settings decide that.
     To be tuned, declare `Grid` fields. The engine runs every candidate, each with one value
     per field, and follows the best net Sharpe ratio so far; at first, the first candidate.
 
@@ -130,25 +131,15 @@ class Strategy(Component):
 
     group: ClassVar[str] = "strategy"
 
-    @property
-    def needs_error(self) -> bool:
-        """Whether it reads `forecast.error` or `forecast.se`."""
-        return False
-
-    @property
-    def needs_risk(self) -> bool:
-        """Whether it reads `forecast.risk`."""
-        return False
-
-    @property
-    def needs_outlook(self) -> bool:
-        """Whether it reads `month.outlook`, which takes a risk model."""
-        return False
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The data's columns that it reads from `month.columns`. They need not be predictors."""
-        return ()
+    # Typed `Any`, so that a subclass may give either a value or a property.
+    needs_error: ClassVar[Any] = False
+    """Whether it reads `forecast.error` or `forecast.se`."""
+    needs_risk: ClassVar[Any] = False
+    """Whether it reads `forecast.risk`."""
+    needs_outlook: ClassVar[Any] = False
+    """Whether it reads `month.outlook`, which takes a risk model."""
+    columns: ClassVar[Any] = ()
+    """The names of the columns that it reads from `month.columns`. They need not be predictors."""
 
     def check(self, assets: NDArray[Any]) -> list[str]:
         """Sees the name of every asset in the data, once. Raises `ConfigError`, or gives notes."""
