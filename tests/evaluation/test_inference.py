@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from benchmarks.inference import null_returns, rejection_rates, through_arch
 from premia.evaluation import inference
+from tests.evaluation.bootstraps import null_returns, rejection_rates, through_arch
 
 BOOTSTRAPS = {False: inference.bootstrap_means, True: inference.bootstrap_sharpes}
 
