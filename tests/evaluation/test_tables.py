@@ -24,7 +24,7 @@ from tests.evaluation.runs import MARKET, market_run
 
 @pytest.fixture(scope="module")
 def tables():
-    return report_tables(market_run())
+    return dict(report_tables(market_run()))
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def test_intervals_use_each_refits_degrees_of_freedom(rows):
     run = market_run()
     refits = run.diagnostics["refits"].assign(dof=[2, 3, 5, 9, np.inf, 4])
     run = replace(run, diagnostics=run.diagnostics | {"refits": refits})
-    tables, dof = report_tables(run), rows.merge(refits, on="fit_date").dof
+    tables, dof = dict(report_tables(run)), rows.merge(refits, on="fit_date").dof
     for level, found in tables["coverage"].to_numpy():
         low, high = stats.t.interval(level, dof, rows.forecast, rows.se)
         assert found == pytest.approx(rows.truth.between(low, high).mean())
@@ -209,7 +209,9 @@ def test_industry_premiums_are_value_weighted(tables, rows):
 
 def test_crises_are_dated_and_only_in_real_data(tables, rows):
     assert "crises" not in tables
-    found = report_tables(replace(market_run(), simulated=False))["crises"].set_index("Period")
+    found = dict(report_tables(replace(market_run(), simulated=False)))["crises"].set_index(
+        "Period"
+    )
     covid = rows.date == "2020-03-31"
     assert list(found.index) == ["Covid", "All crises", "Other months", "All months"]
     assert found["Standard error"].Covid == pytest.approx(rows.se[covid].mean())
@@ -249,6 +251,6 @@ def test_no_number_depends_on_row_order_or_asset_names(tables):
     trades = {"trades": shuffled(run.diagnostics["trades"])}
     other = replace(run, **files, diagnostics=run.diagnostics | trades)
     assert metrics(other) == pytest.approx(run.metrics)
-    for name, frame in report_tables(other).items():
+    for name, frame in report_tables(other):
         expected = tables[name].drop(columns="Asset", errors="ignore")
         pd.testing.assert_frame_equal(frame[expected.columns], expected, rtol=1e-9)

@@ -14,6 +14,8 @@ from premia.core.errors import PremiaError
 from premia.core.panel import ROW_FIELDS, Panel
 
 TOO_GOOD = 6  # a t-statistic that chance does not reach
+TOO_CORRELATED = 0.5  # a rank correlation with returns that no real premium has
+_REORDERED = 1e-4  # how far rounding may move a result when its rows come in another order
 _KEYS = ["date", "portfolio", "asset"]
 
 
@@ -97,11 +99,9 @@ def _misses_the_noise(experiment: Experiment, raw: Panel, baseline: Results) -> 
     if not baseline.simulated:  # real premiums are foreseeable, but never this well
         ranks = rows.groupby("date")[["forecast", "noise"]].rank(pct=True)
         correlation = ranks["forecast"].corr(ranks["noise"]) if ranks["forecast"].std() else 0
-        return (
-            f"forecasts have a rank correlation of {correlation:.2f} with the returns"
-            if correlation > 0.5
-            else None
-        )
+        if correlation > TOO_CORRELATED:
+            return f"forecasts have a rank correlation of {correlation:.2f} with the returns"
+        return None
     centred = rows["forecast"] - rows.groupby("date")["forecast"].transform("mean")
     bets = pd.concat(
         [rows.assign(portfolio="forecasts", weight=centred), baseline.weights.merge(rows)]
@@ -120,7 +120,7 @@ def _ignores_names(experiment: Experiment, raw: Panel, baseline: Results) -> str
     renamed = replace(raw, asset=asset, asset_names=raw.asset_names[new_position.argsort()])
     order = np.lexsort([asset, raw.month_of_row])
     data = renamed.with_rows(lambda rows: rows[order])
-    return _difference(baseline, replace(experiment, data=data).run(), tolerance=1e-4)
+    return _difference(baseline, replace(experiment, data=data).run(), tolerance=_REORDERED)
 
 
 def _difference(

@@ -5,6 +5,8 @@ import threading
 import time
 from functools import cache
 
+_SECONDS_BETWEEN_LOOKS = 0.2
+
 
 @cache
 def end_with(parent: int) -> None:
@@ -12,7 +14,7 @@ def end_with(parent: int) -> None:
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(0.2)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

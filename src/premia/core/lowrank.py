@@ -1,4 +1,4 @@
-"""The one covariance type. No N x N matrix is ever built."""
+"""The one covariance type. Its algebra builds no N x N matrix."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,6 +55,11 @@ class LowRank:
         if factor == 1:
             return self
         return LowRank(self.loadings * factor**0.5, self.diagonal * factor)
+
+    def dense(self) -> Floats:
+        """The whole N x N matrix in float64, for showing or for a few assets."""
+        loadings = self.loadings.astype(np.float64, copy=False)
+        return loadings @ loadings.T + np.diag(self.diagonal)
 
     def variances_of(self, portfolios: Floats) -> Floats:
         """`quad` of each row of weights."""

@@ -62,9 +62,7 @@ class Snapshot:
     def _labelled(self, covariance: LowRank | None) -> pd.DataFrame | None:
         if covariance is None:
             return None
-        loadings = covariance.loadings.astype(np.float64)
-        dense = loadings @ loadings.T + np.diag(covariance.diagonal)
-        return pd.DataFrame(dense, self._index, self._index)
+        return pd.DataFrame(covariance.dense(), self._index, self._index)
 
     def _aligned(self, weights: "pd.Series[float]") -> Floats:
         weights = pd.Series(weights, dtype=float)

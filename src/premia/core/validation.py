@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from premia.core.component import Settings
 from premia.core.errors import ConfigError
@@ -21,24 +22,26 @@ def validated(schema: type[S], settings: S | Mapping[str, Any] | None, prefix: s
     try:
         return schema.model_validate({} if settings is None else settings)
     except ValidationError as error:
-        faults = []
-        for fault in error.errors():
-            key = ".".join([prefix, *(part for part in fault["loc"] if isinstance(part, str))])
-            key = key.removeprefix(".")
-            if fault["type"] == "extra_forbidden":
-                hint = suggestion(str(fault["loc"][-1]), schema.model_fields)
-                faults.append(
-                    f"There is no setting {key}. {hint if len(fault['loc']) == 1 else ''}"
-                )
-            elif fault["type"] == "missing":
-                faults.append(f"Set {key}=...")
-            elif fault["type"] != "too_short" or error.error_count() == 1:
-                given = f" (got {fault['input']!r})" if fault["type"] != "value_error" else ""
-                faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}{given}")
-        unknown = any(fault["type"] == "extra_forbidden" for fault in error.errors())
-        raise (UnknownSetting if unknown else ConfigError)(
-            "\n".join(faults) or str(error)
-        ) from None
+        faults = error.errors()
+        if len(faults) > 1:  # a list whose items are all refused is also called too short
+            faults = [fault for fault in faults if fault["type"] != "too_short"]
+        message = "\n".join(_in_words(fault, schema, prefix) for fault in faults) or str(error)
+        unknown = any(fault["type"] == "extra_forbidden" for fault in faults)
+        raise (UnknownSetting if unknown else ConfigError)(message) from None
+
+
+def _in_words(fault: ErrorDetails, schema: type[Settings], prefix: str) -> str:
+    place = fault["loc"]
+    key = ".".join([prefix, *(part for part in place if isinstance(part, str))]).removeprefix(".")
+    match fault["type"]:
+        case "extra_forbidden":
+            hint = suggestion(str(place[0]), schema.model_fields) if len(place) == 1 else ""
+            return f"There is no setting {key}. {hint}"
+        case "missing":
+            return f"Set {key}=..."
+        case "value_error":
+            return f"{key}: {fault['msg'].removeprefix('Value error, ')}"
+    return f"{key}: {fault['msg']} (got {fault['input']!r})"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

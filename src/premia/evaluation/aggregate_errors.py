@@ -91,11 +91,10 @@ def _volatilities(record: Record) -> dict[str, pd.Series]:
     """By the month in which each was measured."""
     factors = record.factors.set_index("date")
     market = factors["mkt"] if "mkt" in factors else equal_weight_returns(record)
+    trailing = market.rolling(_VOLATILITY_MONTHS).std()
     measures = {
         "The month's absolute return": market.abs(),
-        f"Of the last {_VOLATILITY_MONTHS} monthly returns": market.rolling(
-            _VOLATILITY_MONTHS
-        ).std(),
+        f"Of the last {_VOLATILITY_MONTHS} monthly returns": trailing,
     }
     if "svar" in (stored := record.diagnostics.get("market", pd.DataFrame())):
         return {"Of the month's daily returns": stored.set_index("date")["svar"] ** 0.5, **measures}

@@ -34,11 +34,8 @@ def slope_terms(record: Record, monthly: pd.DataFrame) -> pd.DataFrame:
 
 def slope_table(record: Record, monthly: pd.DataFrame) -> Table:
     """The calibration slope over all test months and by subperiod."""
-    analysis, scored, horizon = (
-        "The calibration slope",
-        slope_terms(record, monthly),
-        horizon_of(record),
-    )
+    analysis = "The calibration slope"
+    scored, horizon = slope_terms(record, monthly), horizon_of(record)
     if (varied := (scored["forecast_spread"] > 0).sum()) < FEWEST_MONTHS:
         reason = f"{varied} test months have forecasts that differ, fewer than {FEWEST_MONTHS}"
         raise Unavailable(analysis, reason)
@@ -51,15 +48,21 @@ def slope_table(record: Record, monthly: pd.DataFrame) -> Table:
             "p (slope 0)": two_sided_p(ratio(slope, se), len(months)),
             "p (slope 1)": two_sided_p(ratio(slope - 1, se), len(months)),
         }
+    note = (
+        "The slope of returns on out-of-sample forecasts across assets, with an intercept for each "
+        "month and Driscoll-Kraay errors. A rightly shrunk forecast has a slope of 1. An unshrunk "
+        "one has less, by the share of its spread that is estimation error."
+    )
+    if horizon > 1:
+        note += (
+            f" Each forecast meets the returns of all its {horizon} months. Those are grouped by "
+            "the month earned, so that the errors allow for the overlap."
+        )
     return Table(
         "calibration_slope",
         "Calibration slope",
         rows_frame(rows, "Period"),
-        "The slope of returns on out-of-sample forecasts across assets, with an intercept for each "
-        "month and Driscoll-Kraay errors. A rightly shrunk forecast has a slope of 1. An unshrunk "
-        "one has less, by the share of its spread that is estimation error."
-        + f" Each forecast meets the returns of all its {horizon} months. Those are grouped by the "
-        "month earned, so that the errors allow for the overlap." * (horizon > 1),
+        note,
         dict.fromkeys(("p (slope 0)", "p (slope 1)"), p_value),
     )
 

@@ -11,6 +11,7 @@ from premia.evaluation.table import Table, Unavailable, significant_digits
 
 LEGS = {"all": "All", "long": "Long leg", "short": "Short leg"}
 RANKINGS = ("t-ratio within forecast groups", "t-ratio", "1 / standard error")
+_SUMMED = ("rows", "se", "squared error", "squared return", "squared miss")
 
 
 def confidence_accuracy(record: Record, monthly: pd.DataFrame) -> Table:
@@ -20,7 +21,7 @@ def confidence_accuracy(record: Record, monthly: pd.DataFrame) -> Table:
     if not groups:
         raise Unavailable(analysis, "a month has too few assets to sort twice")
     columns = ("forecast", "se", "realized", "truth" if has_truth(record) else "realized")
-    totals = np.zeros((len(RANKINGS), 5, groups))
+    totals = np.zeros((len(RANKINGS), len(_SUMMED), groups))
     for _, values in by_month(record.forecasts, *columns):
         forecast, se, realized, truth = values
         known = np.flatnonzero(~np.isnan(realized))
@@ -34,25 +35,28 @@ def confidence_accuracy(record: Record, monthly: pd.DataFrame) -> Table:
         totals += [[np.bincount(group[known], row, groups) for row in sums] for group in rankings]
     if not totals.any():
         raise Unavailable(analysis, "no month with outcomes has standard errors that differ")
-    count, se, error, size, miss = (pd.Series(totals[:, k].ravel()) for k in range(5))
+    total = {name: pd.Series(totals[:, k].ravel()) for k, name in enumerate(_SUMMED)}
     frame = pd.DataFrame(
         {
             "Confidence": np.repeat(RANKINGS, groups),
             "Group": np.tile(np.arange(1, groups + 1), len(RANKINGS)),
-            "Standard error": se / count,
-            "Real error": np.sqrt(miss / count),
-            "MSE": error / count,
-            "R-squared": 1 - error / size,
+            "Standard error": total["se"] / total["rows"],
+            "Real error": np.sqrt(total["squared miss"] / total["rows"]),
+            "MSE": total["squared error"] / total["rows"],
+            "R-squared": 1 - total["squared error"] / total["squared return"],
         }
     )
+    note = (
+        f"Each month's assets fall into {groups} groups, from least to most confident; the "
+        "t-ratio is |forecast| / standard error. MSE and R-squared are of returns, pooled."
+    )
+    if has_truth(record):
+        note += " The real error is the root mean square against the true premium."
     return Table(
         "confidence_accuracy",
         "Forecast errors by confidence",
         frame if has_truth(record) else frame.drop(columns="Real error"),
-        f"Each month's assets fall into {groups} groups, from least to most confident; the "
-        "t-ratio is |forecast| / standard error. MSE and R-squared are of returns, pooled."
-        + " The real error is the root mean square against the true premium."
-        * has_truth(record),
+        note,
         {"Standard error": ".3%", "Real error": ".3%", "MSE": ".5f", "R-squared": ".2%"},
         source="Allena (2023), Figures 2 and C, and eq. 27",
     )
@@ -88,7 +92,7 @@ def characteristic_tables(record: Record) -> list[Table]:
         Table(
             "confidence_characteristics",
             "Characteristics by confidence decile",
-            by_leg("raw_" * raw),
+            by_leg("raw_" if raw else ""),
             f"Means of the characteristics {units}. {layout}",
             dict.fromkeys(deciles, significant_digits if raw else ".2f"),
             source="Allena (2023), Table VII",

@@ -73,7 +73,7 @@ def ivol_table(record: Record, returns: Returns) -> Table:
         frame[f"{name} alpha"] = [fit.alpha for fit in fits]
         frame[f"{name} t"] = [fit.t for fit in fits]
         frame[f"{name} IR"] = [fit.information_ratio for fit in fits]
-    absent = f" The run did not trade {_BY_IVOL[0]}." * (f"{_BY_IVOL[0]}_ew" not in names)
+    absent = f" The run did not trade {_BY_IVOL[0]}." if f"{_BY_IVOL[0]}_ew" not in names else ""
     return Table(
         "ivol_sorts",
         analysis,

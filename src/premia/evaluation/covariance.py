@@ -10,6 +10,7 @@ from premia.backtest.step import Step
 from premia.core.arrays import Floats
 from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
+from premia.core.partialled import COLLINEAR
 from premia.core.record import Record
 from premia.core.scores import among, dawid_sebastiani, second_moment_error
 from premia.core.sharpe import ANNUAL, sharpe
@@ -72,13 +73,13 @@ def gls_factors(exposures: Floats, variances: Floats, returns: Floats) -> tuple[
     """f = (D^-1/2 Phi)^+ D^-1/2 x, and the total variance that Phi f takes from the residuals."""
     exposures = exposures.astype(np.float64, copy=False)
     weighted = exposures / variances[:, None]
-    inverse = np.linalg.pinv(weighted.T @ exposures, rcond=1e-11, hermitian=True)
+    inverse = np.linalg.pinv(weighted.T @ exposures, rcond=COLLINEAR, hermitian=True)
     return inverse @ (returns @ weighted), float(np.sum(inverse * (exposures.T @ exposures)))
 
 
 def benchmark_variance(history: Panel) -> float:
     """sigma_bm^2: the mean over recent months of each month's mean squared return."""
-    recent = history.window(max(history.n_months - BENCHMARK_MONTHS, 0), history.n_months)
+    recent = history.window(-BENCHMARK_MONTHS, None)
     squares = recent.monthly(_mean_squared_return)
     return ratio(float(np.nansum(squares)), np.isfinite(squares).sum())
 

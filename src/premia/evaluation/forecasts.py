@@ -37,11 +37,12 @@ def periods(months: pd.Index) -> dict[str, pd.Index]:
 
 def horizon_note(record: Record) -> str:
     """A sentence for tables that judge a longer forecast by one month's return."""
-    horizon = horizon_of(record)
+    if (horizon := horizon_of(record)) == 1:
+        return ""
     return (
         f" Forecasts are means over {horizon} months, and are judged here on the first alone, so "
         "no outcomes overlap."
-    ) * (horizon > 1)
+    )
 
 
 def accuracy_row(scored: pd.DataFrame) -> dict[str, float]:

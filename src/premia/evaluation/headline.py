@@ -119,5 +119,5 @@ def _predictors(record: Record) -> str:
     kind = "Predictors" if record.predictors else "Characteristics"
     names = list(record.predictors or record.data.missing)
     rest = len(names) - _MOST_PREDICTORS
-    listed = ", ".join(names[:_MOST_PREDICTORS]) + f" and {rest:,} more" * (rest > 0)
+    listed = ", ".join(names[:_MOST_PREDICTORS]) + (f" and {rest:,} more" if rest > 0 else "")
     return f"{kind} ({len(names):,}): {listed}." if names else ""

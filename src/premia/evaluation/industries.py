@@ -11,12 +11,14 @@ from premia.core.arrays import Floats, Ints
 from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
 from premia.core.record import Record
+from premia.core.scores import among
 from premia.core.sharpe import sharpe, volatility
 from premia.evaluation.groups import value_weights
 from premia.evaluation.inference import FEWEST_MONTHS, bootstrap_sharpes, newey_west_t
 from premia.evaluation.table import Table, Unavailable, p_value
 
 RISK_MONTHS = 120
+_RIDGE = 1e-10  # of each variance: two industries can be one and the same
 
 
 def industry_premiums(step: Step) -> Mapping[str, ArrayLike] | None:
@@ -77,27 +79,30 @@ def _mean_variance(forecast: Floats, error: LowRank, history: Panel, present: In
     weights = np.full(len(present), np.nan)
     if history.n_months < FEWEST_MONTHS:
         return weights
-    recent = history.window(max(0, history.n_months - RISK_MONTHS), history.n_months)
+    recent = history.window(-RISK_MONTHS, None)
     past = recent.monthly(_industry_returns)[:, present]
-    kept = (np.isfinite(past).sum(0) >= FEWEST_MONTHS) & (
-        np.fmax.reduce(past) > np.fmin.reduce(past)
-    )
+    varies = np.fmax.reduce(past) > np.fmin.reduce(past)
+    kept = varies & (np.isfinite(past).sum(0) >= FEWEST_MONTHS)
     if kept.sum() < 2:
         return weights
-    known = np.isfinite(past[:, kept])
-    past = np.where(known, past[:, kept], 0)
-    market = known * (past.sum(1) / np.maximum(known.sum(1), 1))[:, None]
-    past, market = (known * (v - v.sum(0) / known.sum(0)) for v in (past, market))
-    beta = (past * market).sum(0) / (market**2).sum(0)
-    residual = ((past - market * beta) ** 2).sum(0) / (known.sum(0) - 2)
-    variance = (market**2).sum() / known.sum()
-    covariance = np.outer(beta, beta) * variance + np.diag(residual + error.diagonal[kept])
-    covariance += error.loadings[kept] @ error.loadings[kept].T
-    ridge = 1e-10 * np.diag(covariance.diagonal())  # two industries can be one and the same
+    covariance = (_single_index(past[:, kept]) + among(error, kept)).dense()
+    ridge = _RIDGE * np.diag(covariance.diagonal())
     best = np.linalg.solve(covariance + ridge, forecast[kept])
     risk = best @ covariance @ best
     weights[kept] = best * np.sqrt(covariance.mean() / risk) if risk > 0 else 0
     return weights
+
+
+def _single_index(past: Floats) -> LowRank:
+    """The covariance of months x industries, with their mean as the factor. NaN is unknown."""
+    known = np.isfinite(past)
+    past = np.where(known, past, 0)
+    market = known * (past.sum(1) / np.maximum(known.sum(1), 1))[:, None]
+    past, market = (known * (v - v.sum(0) / known.sum(0)) for v in (past, market))
+    beta = (past * market).sum(0) / (market**2).sum(0)
+    residual_variances = ((past - market * beta) ** 2).sum(0) / (known.sum(0) - 2)
+    market_volatility = np.sqrt((market**2).sum() / known.sum())
+    return LowRank(beta[:, None] * market_volatility, residual_variances)
 
 
 def premium_table(record: Record) -> Table:

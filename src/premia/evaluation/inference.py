@@ -12,6 +12,10 @@ from premia.evaluation.performance import ratio
 FEWEST_MONTHS = 24  # for any test
 DRAWS = 4999
 LEVEL = 0.05
+_ROUNDING = 1e-9  # a deviation below this share of the series' own is no deviation
+_ROUNDING_OF_MOMENTS = 1e-12  # likewise, for a variance that is a difference of moments
+_RIDGE = 1e-14  # far below rounding in any result; it keeps a degenerate draw from raising
+_BATCH_VALUES = 2**17  # so that a batch of draws fits the processor's cache
 
 
 def newey_west_se(series: Floats) -> float:
@@ -71,7 +75,7 @@ def factor_alpha(returns: Floats, factors: Floats) -> Alpha:
     residuals = returns - alpha - factors @ betas
     explained = 1 - ratio(residuals.var(), returns.var())
     sigma = np.sqrt(residuals @ residuals / (months - 1 - len(whitening)))
-    if sigma <= 1e-9 * returns.std():  # the factors span the returns
+    if sigma <= _ROUNDING * returns.std():  # the factors span the returns
         return Alpha(alpha, np.nan, np.nan, betas, explained)
     se = newey_west_se(months * to_alpha * residuals)
     return Alpha(alpha, ratio(alpha, se), ratio(ANNUAL * alpha, sigma), betas, explained)
@@ -109,7 +113,7 @@ class Resampled:
         sample = self.sample_influence[:, first] - self.sample_influence[:, second]
         draws = self.draw_influence[..., first] - self.draw_influence[..., second]
         se = np.linalg.norm(sample)
-        if not se > 1e-9 * np.linalg.norm(self.sample_influence[:, first]):
+        if not se > _ROUNDING * np.linalg.norm(self.sample_influence[:, first]):
             return np.nan  # the same series twice, or one without a statistic
         # A draw whose statistic is undefined counts against rejection.
         within = abs(gap[1:] - gap[0]) * se < abs(gap[0]) * np.linalg.norm(draws, axis=1)
@@ -151,8 +155,7 @@ def _bootstrap(
 
     estimate, sample = statistic(np.arange(months)[None])
     starts = np.random.default_rng(seed).integers(months, size=(draws, months // block))
-    # Batches that fit the processor's cache, whatever the number of factors and series.
-    batches = np.array_split(starts, 1 + starts.size * (xx[0].size + rx[0].size) // 2**17)
+    batches = np.array_split(starts, 1 + starts.size * (xx[0].size + rx[0].size) // _BATCH_VALUES)
     estimates, influences = zip(*map(statistic, batches), strict=True)
     return Resampled(
         np.concatenate([estimate, *estimates]),
@@ -167,8 +170,7 @@ def _intercepts(xx: Floats, rx: Floats, rr: Floats, per_risk: bool) -> tuple[Flo
     The arguments are the blocks' moments: draws x blocks x (k x k, P x k, P).
     """
     draws, blocks, k, _ = xx.shape
-    # The ridge is far below rounding in any result; it keeps a degenerate draw from raising.
-    gram = _over_blocks(xx) + 1e-14 * np.eye(k)
+    gram = _over_blocks(xx) + _RIDGE * np.eye(k)
     first = np.broadcast_to(np.eye(k, 1), (draws, k, 1))
     solved = np.linalg.solve(gram, np.concatenate([first, _over_blocks(rx).mT], axis=2))
     to_alpha, beta = solved[..., :1], solved[..., 1:]
@@ -184,7 +186,7 @@ def _intercepts(xx: Floats, rx: Floats, rr: Floats, per_risk: bool) -> tuple[Flo
     fitted = times(xx, beta).reshape(draws, blocks, k, -1).mT
     squares = rr - np.einsum("dkp,dbpk->dbp", beta, 2 * rx - fitted)  # e^2
     variance = _over_blocks(squares)[:, None]
-    variance[variance <= 1e-12 * _over_blocks(rr)[:, None]] = np.nan
+    variance[variance <= _ROUNDING_OF_MOMENTS * _over_blocks(rr)[:, None]] = np.nan
     sigma = np.sqrt(variance)
     influence -= alpha[:, None] * (squares / variance - 1) / 2
     return alpha / sigma[:, 0], influence / sigma

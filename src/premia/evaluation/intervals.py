@@ -10,6 +10,9 @@ from premia.core.record import Record
 from premia.evaluation.accuracy import by_month
 from premia.evaluation.performance import ratio
 
+_TAILS = 0.05
+_LEVEL = 1 - _TAILS
+
 
 def has_errors(record: Record) -> bool:
     """Whether the run has standard errors."""
@@ -57,11 +60,12 @@ def truth_metrics(record: Record) -> dict[str, float]:
     rmse = float(np.sqrt((miss**2).mean()))
     if not has_errors(record):
         return {"truth_rmse": rmse}
-    critical = critical_values(record, [0.95])[0.95].reindex(forecasts["fit_date"])
+    critical = critical_values(record, [_LEVEL])[_LEVEL].reindex(forecasts["fit_date"])
     half_width = forecasts["se"] * critical.to_numpy()
+    overshoot = (miss - half_width).clip(0)
     return {
         "truth_rmse": rmse,
         "coverage": float((miss <= half_width).mean()),
         "se_over_rmse": ratio(forecasts["se"].mean(), rmse),
-        "interval_score": float((2 * half_width + 40 * (miss - half_width).clip(0)).mean()),
+        "interval_score": float((2 * half_width + 2 / _TAILS * overshoot).mean()),
     }

@@ -78,7 +78,7 @@ def headline(record: Record) -> Table:
         note += " A portfolio that held nothing in most months has their share beside it."
     return Table(
         "headline",
-        "Out-of-sample results" + " (simulated data)" * record.simulated,
+        "Out-of-sample results" + (" (simulated data)" if record.simulated else ""),
         frame.rename_axis("Portfolio").reset_index(),
         note,
         {"Mean": ".2%", "Net mean": ".2%", "Holds nothing": ".0%"},

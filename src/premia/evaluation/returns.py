@@ -192,5 +192,7 @@ class Returns:
     def factor_note(self) -> str:
         """The factors of `with_factors`, and its months if those are not all."""
         known, months = len(self.factors.dropna()), len(self.factors)
-        cut = f", in the {known} of {months} test months that have them all" * (known < months)
-        return f"The factors are {', '.join(self.factors.columns)}{cut}."
+        note = f"The factors are {', '.join(self.factors.columns)}"
+        if known < months:
+            note += f", in the {known} of {months} test months that have them all"
+        return f"{note}."

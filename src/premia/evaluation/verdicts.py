@@ -121,7 +121,7 @@ def _best_alternative(returns: Returns, main: str) -> dict[str, np.ndarray]:
     best = str(ratios.idxmax())
     equal = returns.net.get(EQUAL_WEIGHT)
     beaten = equal is not None and sharpe(equal.to_numpy()) > float(ratios[best])
-    return {f"the best alternative{' after 1/N' * beaten}, {label(best)}": others[best]}
+    return {f"the best alternative{' after 1/N' if beaten else ''}, {label(best)}": others[best]}
 
 
 def _why_untested(record: Record, returns: Returns) -> str:

@@ -67,7 +67,7 @@ def _style_class(table: Table, column: int) -> str:
     if table.numeric[column]:
         return ' class="n"'
     wraps = any(len(row[column]) > _WRAPPED_CHARACTERS for row in table.rows())
-    return ' class="long"' * wraps
+    return ' class="long"' if wraps else ""
 
 
 def _escaped(table: Table, rows: list[list[str]]) -> list[list[str]]:

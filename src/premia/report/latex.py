@@ -69,7 +69,8 @@ def to_latex(table: Table, simulated: bool) -> str:
             floats[-1].append(tabular)
             free -= lines
 
-    title, label = escape(table.title + " (simulated data)" * simulated), f"tab:{table.name}"
+    title = escape(f"{table.title} (simulated data)" if simulated else table.title)
+    label = f"tab:{table.name}"
     first = rf"\caption{{{title}}}\label{{{label}}}\smallskip"
     continued = rf"\tablename~\ref{{{label}}} (continued): {title}\par\smallskip"
     note = rf"\parbox{{\linewidth}}{{{_SMALL.command}\raggedright {escape(table.caption)}}}"

@@ -49,22 +49,18 @@ def report_sections(record: Record) -> list[Section]:
     return tidy(list(_sections(record)))
 
 
-def report_tables(record: Record) -> dict[str, pd.DataFrame]:
-    """Every table of the report, unrounded, by the stem of its files."""
-    return dict(_tables(record))
-
-
 def report_table(record: Record, name: str) -> pd.DataFrame:
-    """One of `report_tables`. Only the sections up to its own are computed."""
+    """One of `report_tables`, by name. Only the sections up to its own are computed."""
     names = []
-    for found, frame in _tables(record):
+    for found, frame in report_tables(record):
         if found == name:
             return frame
         names.append(found)
     raise ConfigError(f"This run's report has no table {name!r}. {suggestion(name, names)}")
 
 
-def _tables(record: Record) -> Iterator[tuple[str, pd.DataFrame]]:
+def report_tables(record: Record) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each table of the report in turn, unrounded, after the stem of its files."""
     for section in _sections(record):
         for table in section.tables:
             yield table.name, table.frame.rename_axis(columns=None).reset_index(drop=True)

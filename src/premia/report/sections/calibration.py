@@ -29,7 +29,8 @@ def _slope(table: Table) -> list[Part]:
     elif from_one < LEVEL:
         side, size = ("below", "overstate") if slope < 1 else ("above", "understate")
         finding = f"is significantly {side} 1: the forecasts {size} the gaps between assets"
-        finding += ". It cannot be told from 0" * bool(from_zero >= LEVEL)
+        if from_zero >= LEVEL:
+            finding += ". It cannot be told from 0"
     elif from_zero < LEVEL:
         finding = "is significantly above 0, and cannot be told from 1"
     else:

@@ -79,7 +79,7 @@ def _aggregate(se: pd.Series, crises: dict[str, pd.Index]) -> Figure:
         panel.set_ylim(0, 110 * se.max() or 1)
 
     named = "; ".join(f"{name} ({dates[0]:%Y})" for name, dates in crises.items())
-    note = "The mean across assets." + f" The crises: {named}." * bool(crises)
+    note = "The mean across assets." + (f" The crises: {named}." if crises else "")
     title, source = "The aggregate standard error", "Allena (2023), Figure 3"
     return Figure("standard_errors", title, draw, note, height=1.9, source=source)
 

@@ -31,7 +31,7 @@ def _premiums(record: Record) -> list[Part]:
             panel.plot(100 * frame["Realised"], rows, "x", label="Realised")
         panel.set_title("Mean premium, % a month")
 
-    note = f"The {MOST_DRAWN} with the most assets." * (len(table.frame) > MOST_DRAWN)
+    note = f"The {MOST_DRAWN} with the most assets." if len(table.frame) > MOST_DRAWN else ""
     height = 0.3 + 0.16 * len(frame)
     return [
         Figure(table.name, "Industry premiums", draw, note, height=height, left=NAMES_MARGIN),

@@ -32,7 +32,7 @@ def latest_section(record: Record) -> Section:
         "The latest month",
         lambda: (
             f"Forecasts made at the end of {date:%B %Y}, for the month after."
-            + " Its returns are not in the data." * bool(month["realized"].isna().all())
+            + (" Its returns are not in the data." if month["realized"].isna().all() else "")
         ),
         lambda: Table(
             "latest_portfolios",

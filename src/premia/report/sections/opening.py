@@ -62,10 +62,12 @@ def confident_sorts_section(
 
 def _what_it_lacks(record: Record) -> str:
     # Every later run stores the `market` table.
+    if "market" in record.diagnostics:
+        return ""
     return (
         "This page was rebuilt from a run folder of format 1, which lacks "
         f"{'; '.join(_EARLIER_FORMAT_LACKS)}. Run it again to get them."
-    ) * ("market" not in record.diagnostics)
+    )
 
 
 def _details(returns: Returns, gaps: Section) -> list[str]:

@@ -105,7 +105,7 @@ def _attribution(record: Record, table: Table) -> list[Part]:
             panel.axvline(0, color=GREY, linewidth=0.7)
             panel.set_title(title)
 
-    note = f"The {_MOST_FACTORS} factors with most predicted risk. " * (len(own) > len(top))
+    note = f"The {_MOST_FACTORS} factors with most predicted risk. " if len(own) > len(top) else ""
     note += "The numbers cover every portfolio."
     title, height = f"What {label(main)} bets on", 0.2 + 0.17 * len(top)
     return [Figure(table.name, title, draw, note, 2, height=height, left=NAMES_MARGIN), table]
