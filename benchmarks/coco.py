@@ -1,19 +1,20 @@
 """COCO's rolling step against recomputed features and cvxpy, and its growth in the stocks.
 
-With `paper`, it runs every monthly step at the papers' scale instead.
+`kernels` times whole runs on 2,000 stocks and 200 months, and `paper` at the papers' scale, both
+beside another installation of premia if one is given.
 """
 
 import argparse
 import tracemalloc
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import print_table, process_cost, timed
 from benchmarks.inputs import SIZES
-from benchmarks.pipeline import command_line
-from premia.app.run_folder import open_run
+from benchmarks.pipeline import PREMIA, command_line, fresh, medians
 from premia.core.design import predictors
 from premia.core.model import Window
 from premia.data.features import Rank
@@ -27,7 +28,8 @@ from premia.models.coco.solver import Solver
 from premia.models.coco.symmetric import svec
 
 MODEL = Coco(rank=40, lambda_sy=0.001)
-TRAIN, STEPS = 96, 5
+TRAIN, STEPS, REPEATS = 96, 5, 3
+KERNELS = ("model.kernel=cosine", "model.kernel=gaussian", "model.idiosyncratic=kernel")
 HUNDRED = {"characteristics": 100, "industries": 0, "macro": 0}
 PAPER = {"assets": 6000, "characteristics": 94, "industries": 74, "macro": 8}
 
@@ -77,25 +79,38 @@ def recomputed_step(panel, start, solver):
 
 
 def rolling_steps(panel, train=TRAIN):
-    """The last step's result, and the median seconds of a step once the first window is read."""
+    """The last step's result, and the best of the last `REPEATS` steps' seconds."""
     results, seconds = zip(
         *(timed(partial(step, panel, start, train)) for start in range(STEPS + 1)), strict=True
     )
-    return results[-1], float(np.median(seconds[1:]))
+    return results[-1], min(seconds[-REPEATS:])
 
 
 def against_cvxpy(label, **keys):
+    """Each side gives its best of `REPEATS`. premia's steps are new ones, each with a new month."""
     panel = market(months=TRAIN + STEPS + 2, **keys)
     ours, seconds = rolling_steps(panel)
+    training = MODEL.fit(Window(panel.window(0, TRAIN), panel.window(0, 0), seed=0)).training
+    weights = training.sample.weights()
+    loss, unit = training.sample.loss(weights), training.sample.benchmark_variance(weights)
+    penalty = unit * training.penalty(MODEL.lambda_sy[0], 0)
+
+    def solver_alone(name):
+        return timed(lambda: Solver(loss, name).minimise(penalty, floor=0.0), REPEATS)[1]
+
     rows = []
     for solver in ("scs", "clarabel"):
-        theirs, peer = timed(partial(recomputed_step, panel, STEPS, solver), repeats=2)
+        theirs, peer = timed(partial(recomputed_step, panel, STEPS, solver), REPEATS)
         np.testing.assert_allclose(ours[0], theirs[0], rtol=1e-6)
         np.testing.assert_allclose(ours[1], theirs[1], atol=1e-5)
         np.testing.assert_allclose(ours[2], theirs[2], rtol=1e-3)
-        times = {"premia, s": seconds, "peer, s": peer, "ratio": peer / seconds}
-        gap = abs(ours[0] / theirs[0] - 1)
-        rows.append({"panel": label, "cvxpy with": solver, **times, "objectives differ by": gap})
+        times = {
+            "a step, the peer reading all its months again": (seconds, peer),
+            "the solver alone, on the same program": (solver_alone("admm"), solver_alone(solver)),
+        }
+        for work, (own, other) in times.items():
+            row = {"panel": label, "work": work, "cvxpy with": solver}
+            rows.append(row | {"premia, s": own, "peer, s": other, "ratio": other / own})
     return rows
 
 
@@ -114,22 +129,44 @@ def growth(assets, train=24):
     return {"stocks": assets, **costs}
 
 
-def paper_scale():
-    """The whole run, from the file to the report, with errors, sorts and scores."""
-    keys = ["model=coco", f"model.lambda_sy={MODEL.lambda_sy[0]}"]
-    cost, out = command_line(replace(SIZES["paper"], train=TRAIN, validation=1), *keys)
-    forecasts = open_run(out).info.timings["forecasts"]
-    steps = SIZES["paper"].months - TRAIN - 1
-    peer = min(row["peer, s"] for row in against_cvxpy("", **PAPER)) * steps
-    rows = [
-        {"premia": work, "seconds": seconds, "peer's fits alone, s": peer, "ratio": peer / seconds}
-        for work, seconds in (("fits and errors", forecasts), ("whole run", cost.seconds))
-    ]
-    rows[-1]["peak, GB"] = cost.peak_gb
-    print_table("COCO at paper scale, every month (the peer: one step times their number)", rows)
+def whole_runs(label, run, options):
+    """A row for each of premia's uncertainty methods. The other side has `clustered` errors."""
+    sides = {name: partial(run, PREMIA, f"uncertainty={name}") for name in options.uncertainty}
+    if options.other:
+        sides["other"] = partial(run, (options.other.absolute(),), "uncertainty=clustered")
+    costs = medians(sides, options.repeats)
+    other, rows = costs.pop("other", None), []
+    for name, cost in costs.items():
+        row = {"run": label, "errors": name, "seconds": cost.seconds, "peak GB": cost.peak_gb}
+        if other:
+            row |= {"other, s": other.seconds, "ratio": other.seconds / cost.seconds}
+        rows.append(row)
+    return rows
 
 
-def speed():
+def kernels(options):
+    def run(keys, program, errors):
+        shell = (f"hydra.run.dir={fresh('premia')}", f"cache.dir={fresh('cache')}")
+        return process_cost(*program, "model=coco", *keys, errors, *shell)
+
+    whole_runs("to warm up", partial(run, ("data.assets=100", "data.months=100")), options)
+    size = ("data.assets=2000", "data.months=200")
+    rows = [row for k in KERNELS for row in whole_runs(k, partial(run, (*size, k)), options)]
+    print_table("COCO on 2,000 stocks and 200 months, from launch to exit", rows)
+
+
+def paper_scale(options):
+    size = replace(SIZES["paper"], train=TRAIN, validation=1)
+    size.files()[0].read_bytes()  # into the system's cache, for whichever side comes first
+
+    def run(program, errors):
+        keys = ("model=coco", f"model.lambda_sy={MODEL.lambda_sy[0]}", errors)
+        return command_line(size, *keys, program=program)[0]
+
+    print_table("COCO refitted every month, file to report", whole_runs(str(size), run, options))
+
+
+def speed(_):
     rows = against_cvxpy("6,000 x 100", assets=6000, **HUNDRED)
     rows += against_cvxpy("6,000 x 176", **PAPER)
     print_table("One rolling step of COCO, m = 40, on 96 months", rows)
@@ -137,10 +174,14 @@ def speed():
 
 
 def main(arguments=None):
-    parts = {"speed": speed, "paper": paper_scale}
+    parts = {"speed": speed, "kernels": kernels, "paper": paper_scale}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="speed")
-    parts[parser.parse_args(arguments).part]()
+    parser.add_argument("--other", type=Path, help="another installation's premia command")
+    parser.add_argument("--uncertainty", nargs="+", default=["clustered", "auto"])
+    parser.add_argument("--repeats", type=int, default=1)
+    options = parser.parse_args(arguments)
+    parts[options.part](options)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,9 @@
-"""One month of each optimised strategy at 6,000 stocks, beside plain cvxpy in factor form."""
+"""One month of each optimised strategy at 6,000 stocks, beside plain cvxpy in factor form.
 
+Each side gives its best of three, or of as many as the first argument says.
+"""
+
+import sys
 from dataclasses import replace
 from functools import partial
 
@@ -38,27 +42,27 @@ def plain_cvxpy(program: Program, solver: str) -> np.ndarray:
     return w.value
 
 
-def compare(name: str, program: Program, peers: list[str]) -> dict:
-    weights, ours = timed(program.solve, repeats=3)
+def compare(name: str, program: Program, peers: list[str], repeats: int) -> dict:
+    weights, ours = timed(program.solve, repeats)
     row = {"strategy": name, "premia, s": ours}
     for peer in peers:
-        reference, row[f"{peer}, s"] = timed(partial(plain_cvxpy, program, peer))
+        reference, row[f"{peer}, s"] = timed(partial(plain_cvxpy, program, peer), repeats)
         row["gap"] = gap = np.linalg.norm(weights - reference) / np.linalg.norm(weights)
         assert gap < 0.02, f"{name}: the weights differ from {peer}'s by {gap:.1%}"
     return row | {"speed-up": min(row[f"{peer}, s"] for peer in peers) / ours}
 
 
-def main() -> None:
+def main(repeats: int = 3) -> None:
     now = month(6000)
     robust = Robust(net=0, leverage=2, max_weight=0.002)
     mandate = {"benchmark": "equal_weight", "tracking_error": 0.01, "neutral": "industry"}
     fund = Robust(long_only=True, max_turnover=0.1, max_weight=0.002, **mandate)
     invested = replace(now, held=np.full(6000, 1 / 6000), industry=np.arange(6000) % 49)
     rows = [
-        compare("mean_variance", MeanVariance().program(now.forecast), list(PEERS)),
-        compare("adaptive_lasso", AdaptiveLasso().program(now.forecast), list(PEERS)),
-        compare("robust, long-short with limits", robust.program(now), ["Clarabel"]),
-        compare("robust, long-only mandate", fund.program(invested), ["Clarabel"]),
+        compare("mean_variance", MeanVariance().program(now.forecast), list(PEERS), repeats),
+        compare("adaptive_lasso", AdaptiveLasso().program(now.forecast), list(PEERS), repeats),
+        compare("robust, long-short with limits", robust.program(now), ["Clarabel"], repeats),
+        compare("robust, long-only mandate", fund.program(invested), ["Clarabel"], repeats),
     ]
     print_table(f"One month, 6,000 stocks, rank {FACTORS + PREDICTORS}", rows)
     rows = [
@@ -69,4 +73,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

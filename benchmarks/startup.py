@@ -3,6 +3,7 @@
     python -m benchmarks.startup [OTHER/.venv/bin/premia]
 
 Each side runs in an empty folder, so with an empty cache, after one run that is not timed.
+The sides take turns.
 """
 
 import json
@@ -36,8 +37,9 @@ def main() -> None:
     rows, stages = [], []
     for arguments, status in COMMANDS.items():
         row: dict[str, str | float] = {"command": f"premia {arguments}"}
-        for side, program in programs.items():
-            runs = sorted((run(program, arguments, status) for _ in range(REPEATS)), key=_seconds)
+        rounds = [[run(p, arguments, status) for p in programs.values()] for _ in range(REPEATS)]
+        for side, own in zip(programs, zip(*rounds, strict=True), strict=True):
+            runs = sorted(own, key=_seconds)
             seconds, timings = runs[REPEATS // 2]
             row[f"{side}, s"] = seconds
             if timings:

@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike, NDArray
 
 from premia.backtest.step import Step
-from premia.core.arrays import Floats, percentile
+from premia.core.arrays import Floats
 from premia.core.lowrank import LowRank
-from premia.core.partialled import inverse_root
 from premia.core.record import Record
 from premia.core.scores import among
+from premia.data.ranks import scaled_ranks
 from premia.evaluation.table import Table, Unavailable
 
 PERCENTILES = (2, 10, 25, 50, 75, 90, 98)
 _DEGREE = 3
 _MOST_ASSETS = 1_500  # the forecasts hold no noise, so a sample of them will do
 _PAIRS = 10
+_RIDGE = 1e-9  # of the diagonal: only collinear columns, such as all the industries, feel it
 _LEAST_LEFT = 0.005  # of the forecasts' variance; ties in the ranks leave less than this
 
 
@@ -35,7 +35,8 @@ class _Additive:
     ranks: Floats  # assets x characteristics, from -1 to 1
     degree: int
     basis: Floats  # centred: `degree` columns for each characteristic, and then the industries
-    weights: Floats  # coefficients x assets
+    centre: Floats  # the means that were taken from those columns
+    inverse: Floats  # of its Gram matrix
     forecast: Floats
     error: LowRank | None
 
@@ -45,6 +46,21 @@ class _Additive:
         if self.error is None:
             return values, np.full(len(values), np.nan)
         return values, np.sqrt(self.error.variances_of(portfolios))
+
+    def slopes(self, values: Floats) -> Floats:
+        """Of each column of `values` on the basis."""
+        return self.inverse @ (self.basis.T @ values)
+
+    def curve_covariances(self) -> Floats:
+        """Characteristics x degree x degree: the error of each curve's slopes."""
+        count = self.ranks.shape[1]
+        own, shape = slice(count * self.degree), (count, self.degree, -1)
+        if self.error is None:
+            return np.full((count, self.degree, self.degree), np.nan)
+        roots = [self.slopes(self.error.loadings)[own]]
+        if self.error.diagonal.any():
+            roots.append(self.inverse[own] @ self.basis.T * np.sqrt(self.error.diagonal))
+        return np.asarray(sum(root.reshape(shape) @ root.reshape(shape).mT for root in roots))
 
 
 def drivers(step: Step) -> Mapping[str, ArrayLike] | None:
@@ -59,10 +75,12 @@ def drivers(step: Step) -> Mapping[str, ArrayLike] | None:
 def _marginal_effects(fit: _Additive, names: NDArray[Any]) -> dict[str, NDArray[Any]]:
     """The forecast at `PERCENTILES` of each characteristic, less its mean, with the rest fixed."""
     count, degree = fit.ranks.shape[1], fit.degree
-    points = np.percentile(fit.ranks, PERCENTILES, axis=0, method="nearest")
-    curves = (legvander(points, degree) - legvander(fit.ranks, degree).mean(0))[..., 1:]
-    own = fit.weights[: count * degree].reshape(count, degree, -1)
-    effect, se = fit.estimate((curves.swapaxes(0, 1) @ own).reshape(count * len(points), -1))
+    places = np.round(np.array(PERCENTILES) / 100 * (len(fit.ranks) - 1)).astype(int)
+    points, own = np.sort(fit.ranks, axis=0)[places], slice(count * degree)
+    curves = _powers(points, degree) - fit.centre[own].reshape(count, degree)
+    curves = curves.swapaxes(0, 1)  # characteristics x points x degree
+    effect = (curves @ fit.slopes(fit.forecast)[own].reshape(count, degree, 1)).ravel()
+    se = np.sqrt(np.vecdot(curves @ fit.curve_covariances(), curves).clip(0)).ravel()
     return {
         "characteristic": np.repeat(names, len(points)),
         "partner": np.full(len(effect), ""),
@@ -77,7 +95,7 @@ def _interactions(fit: _Additive, names: NDArray[Any]) -> dict[str, NDArray[Any]
     if len(names) < 2:
         return None
     centred = fit.forecast - fit.forecast.mean()
-    left = centred - fit.basis @ (fit.weights @ centred)
+    left = centred - fit.basis @ fit.slopes(centred)
     if not left.var() > _LEAST_LEFT * centred.var():
         return None
     first, second = np.triu_indices(fit.ranks.shape[1], 1)
@@ -85,8 +103,8 @@ def _interactions(fit: _Additive, names: NDArray[Any]) -> dict[str, NDArray[Any]
     strongest = np.argsort(-np.abs(scores), kind="stable")[:_PAIRS]
     first, second = first[strongest], second[strongest]
     products = fit.ranks[:, first] * fit.ranks[:, second]
-    products -= products.mean(0) + fit.basis @ (fit.weights @ products)
-    slope, se = fit.estimate(_regression(products))
+    products -= products.mean(0) + fit.basis @ fit.slopes(products)
+    slope, se = fit.estimate(_inverse_gram(products) @ products.T)
     pair = {"characteristic": names[first], "partner": names[second]}
     return pair | {"percentile": np.full(len(slope), np.nan), "effect": slope, "se": se}
 
@@ -154,17 +172,25 @@ def _additive(step: Step) -> _Additive | None:
         return None
     rows = np.zeros(month.n_rows, bool)
     rows[np.argsort(forecast.mean)[::spacing]] = True
-    ranks = 2 * np.column_stack([percentile(column)[rows] for column in month.x.T]) - 1
-    basis = legvander(ranks, degree)[..., 1:].reshape(len(ranks), -1)
+    ranks = scaled_ranks(month.x)[rows].astype(np.float64)
+    basis = _powers(ranks, degree).reshape(len(ranks), -1)
     if month.industry is not None:
         basis = np.column_stack([basis, month.industry[rows, None] == np.arange(industries)])
-    basis -= np.where(np.ptp(basis, axis=0) > 0, basis.mean(0), basis[0])
+    centre = np.where((basis != basis[0]).any(0), basis.mean(0), basis[0])
+    basis -= centre
     error = None if forecast.error is None else among(forecast.error, rows)
-    return _Additive(ranks, degree, basis, _regression(basis), forecast.mean[rows], error)
+    return _Additive(ranks, degree, basis, centre, _inverse_gram(basis), forecast.mean[rows], error)
 
 
-def _regression(columns: Floats) -> Floats:
-    """The weights that give least-squares slopes on centred `columns`, a row for each."""
-    root = inverse_root(columns.T @ columns)
-    weights: Floats = root @ root.T @ columns.T
-    return weights
+def _powers(ranks: Floats, degree: int) -> Floats:
+    """Rows x characteristics x `degree`: the ranks, their squares and their cubes."""
+    squares = ranks * ranks
+    return np.stack([ranks, squares, squares * ranks][:degree], axis=-1)
+
+
+def _inverse_gram(columns: Floats) -> Floats:
+    """Zero for a column that is."""
+    gram = columns.T @ columns
+    unit = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), np.inf))
+    scale = np.outer(unit, unit)
+    return np.asarray(np.linalg.inv(gram / scale + _RIDGE * np.eye(len(gram))) / scale)
