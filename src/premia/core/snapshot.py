@@ -57,7 +57,8 @@ class Snapshot:
 
     @cached_property
     def _index(self) -> "pd.Index[Any]":
-        return pd.Index(self.assets, name="asset")
+        index: pd.Index[Any] = pd.Index(self.assets, name="asset")
+        return index
 
     def _labelled(self, covariance: LowRank | None) -> pd.DataFrame | None:
         if covariance is None:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from premia.core.component import Settings
+from premia.core.component import REGISTRY, Component, Settings
 from premia.core.errors import ConfigError
 
 S = TypeVar("S", bound=Settings)
@@ -35,13 +35,22 @@ def _in_words(fault: ErrorDetails, schema: type[Settings], prefix: str) -> str:
     key = ".".join([prefix, *(part for part in place if isinstance(part, str))]).removeprefix(".")
     match fault["type"]:
         case "extra_forbidden":
-            hint = suggestion(str(place[0]), schema.model_fields) if len(place) == 1 else ""
+            hint = _hint(str(place[0]), schema) if len(place) == 1 else ""
             return f"There is no setting {key}. {hint}"
         case "missing":
             return f"Set {key}=..."
         case "value_error":
             return f"{key}: {fault['msg'].removeprefix('Value error, ')}"
     return f"{key}: {fault['msg']} (got {fault['input']!r})"
+
+
+def _hint(key: str, schema: type[Settings]) -> str:
+    """The options of the same group that have this key, or else the nearest key of this one."""
+    if issubclass(schema, Component):
+        group, options = schema.group, REGISTRY[schema.group]
+        if owners := sorted(name for name in options if key in options[name].model_fields):
+            return f"It belongs to {group}={' or '.join(owners)}, not to {group}={schema.name}."
+    return suggestion(key, schema.model_fields)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
