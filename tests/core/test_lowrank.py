@@ -15,6 +15,7 @@ def test_every_operation_agrees_with_the_dense_matrix(seed, n, k):
     low = LowRank(rng.normal(size=(n, k)), rng.uniform(0.1, 2, n))
     matrix, v = low.loadings @ low.loadings.T + np.diag(low.diagonal), rng.normal(size=n)
     centring = np.eye(n) - 1 / n
+    assert_allclose(low.dense(), matrix)
     assert_allclose(low.variance(), np.diag(matrix))
     assert_allclose(low.centred_variance(), np.diag(centring @ matrix @ centring), atol=1e-12)
     assert_allclose(low.quad(v), v @ matrix @ v)

@@ -12,6 +12,8 @@ from premia.evaluation.returns import month_earned
 from premia.evaluation.table import Table, Unavailable, p_value, rows_frame
 
 ASSETS_AT_ONCE = 256
+_RIDGE = 1e-12  # factors may be collinear over an asset's months
+_ROUNDING = 1e-9  # a smaller monthly residual means that the factors span the asset
 
 
 def pesaran_cd(errors: Floats, factors: Floats) -> tuple[float, float]:
@@ -30,11 +32,11 @@ def pesaran_cd(errors: Floats, factors: Floats) -> tuple[float, float]:
         enough = known.sum(1) >= FEWEST_MONTHS
         known, values = known[enough], np.where(known, block, 0)[enough]
         gram = (known @ products).reshape(-1, x.shape[1], x.shape[1])
-        gram += 1e-12 * np.eye(x.shape[1])  # factors may be collinear over an asset's months
+        gram += _RIDGE * np.eye(x.shape[1])
         slopes = np.linalg.solve(gram, (values @ x)[..., None])[..., 0]
         residuals = (values - slopes @ x.T) * known
         scale = np.sqrt((residuals**2).sum(1) / known.sum(1))
-        varies = scale > 1e-9
+        varies = scale > _ROUNDING
         z = residuals[varies] / scale[varies, None]
         total += z.sum(0)
         squares += (z**2).sum(0)

@@ -30,6 +30,7 @@ CRASHES = {
 """The four that Filipovic and Schneider shade. They give no dates, so these are ours."""
 
 _LONGEST_NAME = 20
+_ROW_HEIGHT, _AROUND_ROWS = 0.16, 0.3  # inches
 _BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _BLACK, _SILVER = COLOURS
 _LINES = {
     "confident_hl": (_BLUE, "-"),
@@ -117,6 +118,11 @@ def name_rows(panel: "Axes", names: Iterable[str]) -> None:
     panel.set_ylim(len(labels) - 0.4, -0.6)
     panel.grid(False, axis="y")
     panel.grid(True, axis="x")
+
+
+def height_of_rows(count: int) -> float:
+    """The `Figure.height` that gives so many `name_rows` room."""
+    return _AROUND_ROWS + count * _ROW_HEIGHT
 
 
 def zero_line(panel: "Axes") -> None:

@@ -117,7 +117,7 @@ def importance_table(trials: Sequence[Trial]) -> Table:
         frame.rename_axis("Predictor").reset_index(),
         "A predictor's effect is the root mean square change in the forecast when it is set to its "
         "mean, over all a run's refits; each run's shares sum to one. A run that lacked the "
-        f"predictor has no entry.{left_out}" + f" The runs: {'; '.join(key)}." * bool(key),
+        f"predictor has no entry.{left_out}" + (f" The runs: {'; '.join(key)}." if key else ""),
         dict.fromkeys(headers, ".1%"),
         source="Gu, Kelly and Xiu (2020)",
     )
@@ -129,9 +129,9 @@ def different_forecasts(
     """A sample's first run of each forecast, the most accurate if many; and a note on the rest."""
     losses = _losses(trials)
     first = search.distinct(losses)[0]
-    note = " Of runs with the same forecasts, the first stands for all." * (
-        len(first) < len(trials)
-    )
+    note = ""
+    if len(first) < len(trials):
+        note += " Of runs with the same forecasts, the first stands for all."
     if len(first) > most:
         note += f" These are the {most} most accurate of {len(first)}, which flatters them."
         first = np.sort(first[losses[:, first].mean(0).argsort(kind="stable")[:most]])
@@ -151,7 +151,7 @@ def _keys(trial: Trial, number: int, samples: Samples) -> dict[str, str]:
 
 
 def _apart(samples: Samples) -> str:
-    return " Runs on different assets or returns form separate samples." * (len(samples) > 1)
+    return " Runs on different assets or returns form separate samples." if len(samples) > 1 else ""
 
 
 def _losses(trials: Sequence[Trial]) -> Floats:

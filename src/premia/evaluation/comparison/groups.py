@@ -46,7 +46,7 @@ class Group:
         """Its data in a few words."""
         record, assets = self.trials[0].record, self.trials[0].scored["known"].mean()
         name = record.data.label or record.choices["data"]
-        stamp = " (simulated)" * (self.simulated and "simulated" not in name.lower())
+        stamp = " (simulated)" if self.simulated and "simulated" not in name.lower() else ""
         return f"{name}{stamp}, {assets:,.0f} assets a month"
 
 

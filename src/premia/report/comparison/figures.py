@@ -20,6 +20,7 @@ from premia.report.figure import (
     NAMES_MARGIN,
     Figure,
     Panels,
+    height_of_rows,
     line_style,
     name_rows,
     shortened,
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 MOST_LINES = 6
 MOST_PREDICTORS = 20
 MOST_LEVELS = 24  # rows under the specification curve
-ROW_HEIGHT = 0.16  # inches, of a named row
+_LEAST_HEIGHT = 1.7  # inches, of a panel that also shows a curve
 
 
 def best_portfolios(ranking: Ranking, scope: Scope) -> Figure:
@@ -54,7 +55,7 @@ def best_portfolios(ranking: Ranking, scope: Scope) -> Figure:
             draw_path(panel, months, ranking.net.iloc[:, column], column == best[0], **style)
         if EQUAL_WEIGHT not in ranking.frame.loc[best, "Portfolio"].tolist():
             draw_path(panel, months, ranking.market, False, label="1/N", **line_style(EQUAL_WEIGHT))
-        panel.set_title("Log wealth" + " (simulated data)" * ranking.group.simulated)
+        panel.set_title("Log wealth (simulated data)" if ranking.group.simulated else "Log wealth")
 
     note = "Chosen with hindsight, so these lines flatter."
     return scope.of(Figure("compare_cumulative", title, draw, note))
@@ -144,7 +145,7 @@ def importance(trials: Sequence[Trial], scope: Scope) -> list[Part]:
         panel.set_title(f"Share of a run's importance; darkest is {np.nanmax(top.to_numpy()):.0%}")
 
     note = "A column for each run, in the order of the table. " + table.note
-    height = 0.2 + ROW_HEIGHT * len(top)
+    height = height_of_rows(len(top))
     figure = Figure(table.name, table.title, draw, note, height=height, left=NAMES_MARGIN)
     return [scope.of(figure), scope.of(table)]
 
@@ -175,7 +176,7 @@ def specification_curve(design: Design, table: Table, choices: Table) -> Figure:
         for panel in panels:
             panel.set(xlim=(-0.7, len(curve) - 0.3), xticks=[])
 
-    height = max(1.7, ROW_HEIGHT * len(rows))
+    height = max(_LEAST_HEIGHT, height_of_rows(len(rows)))
     return Figure(
         table.name, table.title, draw, table.note, rows=2, height=height, left=NAMES_MARGIN
     )

@@ -65,7 +65,7 @@ def overview(ranked: Sequence[Ranking], found: int) -> list[str]:
         paragraphs[0] += " Those marked as simulated are no evidence about real markets."
     for position, ranking in enumerate(ranked[:MOST_SHOWN]):
         if position == 0 and len(ranking.group.trials) > 1:  # its winner is in the verdict
-            paragraphs.append(f"Group 1. {hurdle_note(ranking)}" * bool(ranking.search))
+            paragraphs.append(f"Group 1. {hurdle_note(ranking)}" if ranking.search else "")
         else:
             paragraphs.append(f"{_heading(ranked, position)} {_winner(ranking)}")
     if len(ranked) > MOST_SHOWN:
@@ -106,8 +106,9 @@ def confidence_finding(gaps: pd.DataFrame) -> str:
 
 def _heading(ranked: Sequence[Ranking], position: int) -> str:
     group, everyone = ranked[position].group, [ranking.group for ranking in ranked]
-    facts = [group.data] * (len({other.sample for other in everyone}) > 1)
-    facts += [group.terms] * (len({other.terms for other in everyone}) > 1)
+    facts = [group.data] if len({other.sample for other in everyone}) > 1 else []
+    if len({other.terms for other in everyone}) > 1:
+        facts.append(group.terms)
     return f"Group {group.number} ({'; '.join(facts)}):"
 
 
@@ -145,7 +146,9 @@ def _against_market(ranking: Ranking, p: float) -> str:
     if np.isnan(p):
         return ""
     market = sharpe(ranking.market.to_numpy())
-    name = f"1/N, at {market:z.2f}" + " before costs" * (ranking.market.name != EQUAL_WEIGHT)
+    name = f"1/N, at {market:z.2f}"
+    if ranking.market.name != EQUAL_WEIGHT:
+        name += " before costs"
     if market >= ranking.frame["Net Sharpe"].iloc[0]:
         return f" It does not beat {name}."
     return f" It {'beats' if p < LEVEL else 'cannot be told from'} {name} ({p_text(p)})."

@@ -9,7 +9,7 @@ from premia.core.record import Record
 from premia.evaluation import forecasts
 from premia.evaluation.dependence import dependence_table
 from premia.evaluation.table import Table
-from premia.report.figure import NAMES_MARGIN, Figure, Panels, name_rows, zero_line
+from premia.report.figure import NAMES_MARGIN, Figure, Panels, height_of_rows, name_rows, zero_line
 from premia.report.page import Part, Section, gather
 
 MOST_PREDICTORS = 15
@@ -64,4 +64,5 @@ def _importance(table: Table) -> list[Part]:
         panels[0].set_title("Change in the forecast without it, % a month")
 
     title = "The predictors that matter most"
-    return [Figure(table.name, title, draw, height=0.3 + 0.18 * len(top), left=NAMES_MARGIN), table]
+    height = height_of_rows(len(top))
+    return [Figure(table.name, title, draw, height=height, left=NAMES_MARGIN), table]

@@ -2,7 +2,7 @@
 
 from premia.core.record import Record
 from premia.evaluation import industries
-from premia.report.figure import GREY, NAMES_MARGIN, Figure, Panels, name_rows
+from premia.report.figure import GREY, NAMES_MARGIN, Figure, Panels, height_of_rows, name_rows
 from premia.report.page import Part, Section, gather
 
 MOST_DRAWN = 50
@@ -32,7 +32,7 @@ def _premiums(record: Record) -> list[Part]:
         panel.set_title("Mean premium, % a month")
 
     note = f"The {MOST_DRAWN} with the most assets." if len(table.frame) > MOST_DRAWN else ""
-    height = 0.3 + 0.16 * len(frame)
+    height = height_of_rows(len(frame))
     return [
         Figure(table.name, "Industry premiums", draw, note, height=height, left=NAMES_MARGIN),
         table,

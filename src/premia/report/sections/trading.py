@@ -9,6 +9,7 @@ from premia.report.figure import (
     NAMES_MARGIN,
     Figure,
     Panels,
+    height_of_rows,
     line_style,
     name_rows,
     zero_line,
@@ -107,5 +108,5 @@ def _attribution(record: Record, table: Table) -> list[Part]:
 
     note = f"The {_MOST_FACTORS} factors with most predicted risk. " if len(own) > len(top) else ""
     note += "The numbers cover every portfolio."
-    title, height = f"What {label(main)} bets on", 0.2 + 0.17 * len(top)
+    title, height = f"What {label(main)} bets on", height_of_rows(len(top))
     return [Figure(table.name, title, draw, note, 2, height=height, left=NAMES_MARGIN), table]
