@@ -9,7 +9,6 @@ from premia.api import ConfigError, FitError, Network, NetworkModule, build
 from premia.core.model import mean_squared_error
 from premia.data.allena_sim import AllenaSim
 from premia.models.network import NN1, NN3, NN5
-from premia.models.network.kernels import DroppedReLU
 from premia.models.network.layers import Dropout
 from premia.models.network.module import Blueprint, FeedForward
 from premia.models.network.samples import Samples
@@ -177,12 +176,3 @@ def test_bfloat16_learns_what_float32_does():
     )
     assert 0 < np.std(full - half) < 0.1 * np.std(month.truth)
     assert np.std(half - month.truth) < 0.3 * np.std(month.truth)
-
-
-def test_the_fused_activation_has_the_gradient_of_relu_and_dropout():
-    x = torch.randn(2, 3, 40, generator=torch.Generator().manual_seed(0), requires_grad=True)
-    mask = Dropout(2, 0.2, np.random.default_rng(0)).training_mask(x)
-    fused, plain = DroppedReLU.apply(x, mask, 1.25), x.relu() * mask
-    assert torch.equal(fused, plain)
-    gradients = [torch.autograd.grad(output.sin().sum(), x)[0] for output in (fused, plain)]
-    assert torch.allclose(*gradients)

@@ -1,4 +1,4 @@
-"""Three steps of a stack's training, with gradients that take fewer passes than autograd's."""
+"""Two steps of a stack's training, with gradients that take fewer passes than autograd's."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,25 +42,6 @@ def _times_transpose(left: Tensor, right: Tensor) -> Tensor:
     return product
 
 
-class DroppedReLU(Function):
-    """relu(x * mask), for a mask of zeros and `scale`. The output alone gives the gradient."""
-
-    @staticmethod
-    def forward(context: Any, x: Tensor, mask: Tensor, scale: float) -> Tensor:
-        """Of the shape of x."""
-        output = (x * mask).relu_()
-        context.save_for_backward(output)
-        context.scale = scale
-        return output
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        """In x."""
-        (output,) = context.saved_tensors
-        passed = torch.ops.aten.threshold_backward(gradient, output, 0)
-        return passed.mul_(context.scale), None, None
-
-
 class Penalty(Function):
     """The sum over weights W of l1 |W|_1 + l2 |W|^2 + selection sum_j |W_j|, W_j being columns.
 
@@ -81,7 +62,7 @@ class Penalty(Function):
             if selection is not None:
                 norms = weight.square().sum(1, keepdim=True).add_(1e-12).sqrt_()
                 slope = slope.addcmul(selection / norms, weight)
-            terms.append(slope.flatten() @ weight.flatten())
+            terms.append((slope * weight).sum())
             context.gradients.append(slope + halved)
         return torch.stack(terms).sum()
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from premia.models.network.kernels import DroppedReLU, SharedProduct
+from premia.models.network.kernels import SharedProduct
 
 
 class Dense(nn.Module):
@@ -78,11 +78,9 @@ class Activation(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """Of the same shape."""
         if self.norm is None and self.training and self.drop.rate:
-            mask, scale = self.drop.training_mask(x), 1 / (1 - self.drop.rate)
-            x = DroppedReLU.apply(x, mask, scale)  # type: ignore[no-untyped-call]
-        else:
-            x = self.drop(x.relu() if self.norm is None else self.norm(x.relu()))
-        return x
+            return (x * self.drop.training_mask(x)).relu_()  # the same, with one array fewer
+        dropped: Tensor = self.drop(x.relu() if self.norm is None else self.norm(x.relu()))
+        return dropped
 
 
 class BatchNorm(nn.Module):
