@@ -53,6 +53,19 @@ def test_a_signal_sort_uses_a_column_that_is_no_predictor_and_skips_its_blanks()
     assert_allclose(w, (1.0 * (rank > 27) - (rank <= 3)) / 3)
 
 
+def test_a_sort_on_a_dummy_holds_the_ones_against_the_zeros():
+    frame = market(gaps=False)
+    results = backtest(frame, {"name": "signal_hl", "signal": "hard"})
+    w, _, _ = books(frame, results, "signal_hl_ew")
+    assert_allclose(w, np.where(wide(frame, "hard"), 1 / 17, -1 / 33))
+
+
+def test_trades_name_assets_as_the_weights_do():
+    frame = market()
+    results = backtest(frame.assign(asset=frame["asset"].str[1:].astype(int) + 10_000), "hl")
+    assert set(results.diagnostics["trades"]["asset"]) <= set(results.weights["asset"])
+
+
 def test_a_lag_holds_the_weights_of_that_many_months_before():
     frame = market(gaps=False)
     prompt, late = (backtest(frame, "hl", trading={"lag": lag}) for lag in (0, 2))
@@ -132,7 +145,9 @@ def test_real_holdings_change_the_last_month_alone(tmp_path):
     held = {"S001": 0.04, "S002": -0.04, "GONE": 0.02}
     timing = {"rebalance_every": 5}  # the last month is not due, and trades all the same
     paper = backtest(frame, fund, trading=timing)
-    live = backtest(frame, fund, trading=timing | {"holdings": holdings_file(tmp_path, **held)})
+    live = backtest(
+        frame, fund, trading=timing | {"holdings": holdings_file(tmp_path, CASH=0.9, **held)}
+    )
     pd.testing.assert_frame_equal(live.returns, paper.returns)
     trades = live.diagnostics["trades"].set_index("asset")
     assert trades["held"][trades["held"] != 0].to_dict() == held
@@ -142,7 +157,7 @@ def test_real_holdings_change_the_last_month_alone(tmp_path):
 
 @pytest.mark.parametrize(
     ("held", "message"),
-    [({"S001": 60, "S002": 40}, "shares of capital"), ({"AAPL": 0.1}, "no asset of the data")],
+    [({"S001": 5, "S002": -4}, "shares of capital"), ({"AAPL": 0.1}, "no asset of the data")],
 )
 def test_holdings_that_cannot_be_this_portfolio_are_refused(tmp_path, held, message):
     with pytest.raises(DataError, match=message):

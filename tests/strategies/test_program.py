@@ -97,3 +97,14 @@ def test_a_plugins_limit_is_named_if_it_conflicts_or_is_not_convex():
         with_term(TopFive(0.01), net=1, max_weight=0.5)
     with pytest.raises(ConfigError, match="convex limits, unlike TopFive"):
         with_term(TopFive(0.1, sign=-1))
+
+
+def test_a_plugin_adds_a_cost():
+    held = opportunity().held
+
+    class PowerImpact(Term):
+        def gain(self, w):
+            return -0.05 * cp.sum(cp.power(cp.abs(w - held), 1.5))
+
+    free, dear = Robust().weights(opportunity()), with_term(PowerImpact())
+    assert np.abs(dear - held).sum() < 0.9 * np.abs(free - held).sum()

@@ -1,7 +1,7 @@
 """What portfolios pay to trade and to borrow."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -25,11 +25,8 @@ class Costs(Component):
     """A model of trading costs. Every portfolio pays them, and optimisers plan with them."""
 
     group: ClassVar[str] = "costs"
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The data's columns that it reads from `month.columns`, beside `TRADING_COLUMNS`."""
-        return ()
+    columns: ClassVar[Any] = ()  # `Any`, so that a subclass may give a value or a property
+    """The data's columns that it reads from `month.columns`, beside `TRADING_COLUMNS`."""
 
     def other_sizes(self) -> dict[float, Self]:
         """The same costs for funds of these sizes in dollars, if size matters: a capacity curve."""

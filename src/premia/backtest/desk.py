@@ -14,7 +14,7 @@ from premia.backtest.book import Trade
 from premia.backtest.capacity import Capacity
 from premia.backtest.costs import Costs
 from premia.backtest.decay import Decay
-from premia.backtest.holdings import Holdings, by_name, trade_list
+from premia.backtest.holdings import Holdings, as_in_panel, by_name, trade_list
 from premia.backtest.outlook import PARTS, OutlookRecord
 from premia.backtest.sessions import Calendar
 from premia.core.arrays import MONTH, Floats, month_end
@@ -107,6 +107,7 @@ class Desk:
             tables["capacity"] = curve[kept].reset_index(drop=True)
         if self._trade_lists:
             trades = pd.concat(self._trade_lists, names=["portfolio", None])
+            trades["asset"] = as_in_panel(trades["asset"], self._panel.asset_names)
             tables["trades"] = trades.reset_index("portfolio").reset_index(drop=True)
         return tables
 

@@ -14,6 +14,7 @@ from premia.core.panel import Panel
 from premia.core.rates import Rates
 
 _MOST_LEVERAGE = 20.0  # beyond it, the weights are percentages, shares or dollars
+_CASH = ("cash", "$", "$cash", "usd", "eur", "gbp", "jpy")  # what is left over, and no position
 _NAMED = 5
 
 
@@ -34,12 +35,14 @@ class Holdings:
         present = pd.Index(month.asset_names[month.asset].astype(str))
         if len(blank := weights.index[~np.isfinite(weights)]):
             raise DataError(f"trading.holdings has no weight for {_listed(blank)}.")
-        if (gross := weights.abs().sum()) > _MOST_LEVERAGE:
+        known = month.asset_names.astype(str)
+        weights = weights[weights.index.isin(known) | ~weights.index.str.lower().isin(_CASH)]
+        if (sizes := weights.abs()).max() > 1 or sizes.sum() > _MOST_LEVERAGE:
             raise DataError(
-                f"The absolute weights in trading.holdings sum to {gross:,.0f}. Give shares of "
-                "capital: 0.02 for a position of 2%."
+                f"The absolute weights in trading.holdings reach {sizes.max():,.3g} and sum to "
+                f"{sizes.sum():,.3g}. Give shares of capital: 0.02 for a position of 2%."
             )
-        if len(weights) and not weights.index.isin(month.asset_names.astype(str)).any():
+        if len(weights) and not weights.index.isin(known).any():
             raise DataError(
                 f"trading.holdings names no asset of the data: it has {_listed(weights.index)}, "
                 f"and the data {_listed(present)}."
@@ -82,3 +85,9 @@ def trade_list(held: "pd.Series[float]", target: "pd.Series[float]") -> pd.DataF
 
 def _listed(names: pd.Index) -> str:
     return ", ".join(map(str, names[:_NAMED])) + ", ..." * (len(names) > _NAMED)
+
+
+def as_in_panel(assets: "pd.Series[str]", names: np.ndarray) -> pd.Index:
+    """The panel's own identifiers, which may be numbers; text if any asset is not among them."""
+    positions = pd.Index(names.astype(str)).get_indexer(pd.Index(assets))
+    return pd.Index(names).take(positions) if (positions >= 0).all() else pd.Index(assets)

@@ -40,9 +40,9 @@ class Mandate(Strategy):
     """Hold no short position."""
     leverage: PositiveFloat | None = 10.0
     """The most that absolute weights may sum to; null sets no limit."""
-    max_weight: PositiveFloat | None = None
+    max_weight: float | None = Field(default=None, gt=0, le=1)
     """The largest position, long or short, as a share of capital; null sets no limit."""
-    max_short: PositiveFloat | None = 0.05
+    max_short: float | None = Field(default=0.05, gt=0, le=1)
     """The largest short position, whose loss has no bound; null leaves it to `max_weight`."""
     no_short: tuple[str | int, ...] | str = ()
     """A list of assets that may not be shorted, or a column that is nonzero for such assets."""
@@ -66,6 +66,8 @@ class Mandate(Strategy):
             raise ValueError("long_only needs a positive net; set net=1 to be fully invested")
         if self.leverage is not None and abs(net or 0) > self.leverage:
             raise ValueError(f"net={net} needs a leverage at least as large")
+        if (self.max_turnover or 0) > (self.leverage or np.inf):
+            raise ValueError("max_turnover is above leverage and could never bind: 0.2 is 20%")
         if self.tracking_error is not None and self.benchmark is None:
             raise ValueError("tracking_error needs a benchmark, such as benchmark=equal_weight")
         return self

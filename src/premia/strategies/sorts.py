@@ -164,7 +164,12 @@ class SignalHL(Sort):
         return (self.signal,)
 
     def legs(self, month: Opportunity, sorts: Sorts) -> Legs:
-        high, low = sorts.extremes(month, SMALLEST_LEG, month.column(*self.columns))
+        values = month.column(*self.columns)
+        high, low = sorts.extremes(month, SMALLEST_LEG, values)
+        if len(distinct := np.unique(values[~np.isnan(values)])) > 1:
+            # Ties that outnumber a group, as in a dummy, would leave its leg empty.
+            high = high if len(high) else np.flatnonzero(values == distinct[-1])
+            low = low if len(low) else np.flatnonzero(values == distinct[0])
         return (low, high) if self.ascending else (high, low)
 
 

@@ -3,6 +3,7 @@
 # mypy: disable-error-code="attr-defined, no-untyped-call"
 
 import warnings
+from contextlib import suppress
 
 import cvxpy as cp
 import numpy as np
@@ -15,6 +16,8 @@ from premia.strategies.program.terms import Expression, Term
 # Clarabel aims for the first tolerance, and settles for the second where rounding stops it.
 _TOLERANCES = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-9}
 _TOLERANCES |= {f"reduced_{name}": 1e-6 for name in _TOLERANCES}
+# Cones, as in a power of a trade, can stall it there: then shorter steps, then its own defaults.
+_ATTEMPTS = (_TOLERANCES, _TOLERANCES | {"max_step_fraction": 0.9}, dict[str, float]())
 _DUST = 1e-8  # an interior-point method never reaches zero, and dust would count as a holding
 
 
@@ -47,11 +50,12 @@ def solve(terms: list[Term], form: Form) -> Floats:
 def _solved(problem: cp.Problem) -> bool:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
-        try:
-            problem.solve(cp.CLARABEL, **_TOLERANCES)
-        except cp.SolverError:
-            return False
-    return problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
+        for settings in _ATTEMPTS:
+            with suppress(cp.SolverError):
+                problem.solve(cp.CLARABEL, warm_start=False, **settings)
+                if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE, cp.INFEASIBLE):
+                    return bool(problem.status != cp.INFEASIBLE)
+    return False
 
 
 def _conflict(terms: list[Term], assets: int) -> list[Term]:
