@@ -19,6 +19,7 @@ SUITES = {
         "networks",
         "posteriors",
         "coco speed",
+        "coco kernels",
         "optimisers",
         "backtests",
         "inference speed",
@@ -30,7 +31,7 @@ SUITES = {
     "paper": [
         "vetting cost",
         "reading --sizes paper",
-        "pipeline lasso --sizes paper",
+        "pipeline lasso --sizes paper --repeats 1",
         "engine paper",
         "coco paper",
     ],
@@ -45,6 +46,7 @@ SUITES = {
         "funds risk",
         "funds mandates",
     ],
+    "features": ["features"],
     "survival": ["sweeps launchers cluster kills disk", "engine cluster", "tracking agent"],
 }
 

@@ -92,6 +92,11 @@ def test_gaps_in_the_calendar_and_a_month_with_one_stock():
     assert pd.Timestamp("2004-03-31") not in set(results.weights["date"])
 
 
+def test_returns_that_never_vary_are_refused():
+    with pytest.raises(DataError, match="same return in every row"):
+        run(long_frame().assign(ret=0.01), returns="excess", split=SHORT)
+
+
 def test_too_short_a_history_names_the_keys():
     with pytest.raises(DataError, match=r"60 usable months.*split.train=84"):
         run(SMALL)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from premia.api import Errors, Fit, LowRank, Model, Uncertainty, run
+from premia.api import Errors, Fit, LowRank, Model, Uncertainty, build, run
 from tests.panels import SHORT, MemoryCache, long_frame
 
 WORK = []
@@ -62,12 +62,39 @@ def assert_same(ours, theirs):
 
 
 @pytest.mark.parametrize("residual", ["iid", "factor"])
-def test_a_new_month_with_a_new_listing_and_industry_fits_nothing_again(residual):
+@pytest.mark.parametrize("name", ["lasso", "ipca"])
+def test_a_new_month_with_a_new_listing_and_industry_fits_nothing_again(
+    name, residual, monkeypatch
+):
+    cache, frame, model = MemoryCache(), growing(), build("model", name)
+    keys = {"model": model, "residual": residual, "uncertainty": "auto"}
+    cold = backtest(frame, **keys)
+    backtest(until(frame, 65), cache=cache, **keys)
+    monkeypatch.setattr(type(model), "fit", lambda self, window: pytest.fail("it was refitted"))
+    assert_same(backtest(frame, cache=cache, **keys), cold)
+
+
+@dataclass(frozen=True)
+class ByCode(Slopes):
+    def predict(self, month):
+        return self.slopes[month.asset]
+
+
+class OwnMeans(Model):
+    def fit(self, window):
+        WORK.append("fit")
+        train = window.train
+        return ByCode(np.bincount(train.asset, np.nan_to_num(train.target), len(train.asset_names)))
+
+
+def test_a_plugins_fit_is_not_reused_once_a_listing_has_moved_the_assets_codes():
     cache, frame = MemoryCache(), growing()
-    backtest(until(frame, 65), cache=cache, residual=residual)
-    warm = backtest(frame, cache=cache, residual=residual)
+    backtest(until(frame, 64), cache=cache, model=OwnMeans())
+    backtest(until(frame, 65), cache=cache, model=OwnMeans())
     assert WORK == []
-    assert_same(warm, backtest(frame, residual=residual))
+    warm = backtest(frame, cache=cache, model=OwnMeans())
+    assert WORK == ["fit", "errors"]  # the last refit alone
+    assert_same(warm, backtest(frame, model=OwnMeans()))
 
 
 def test_a_month_that_is_due_a_refit_costs_that_one():

@@ -23,7 +23,7 @@ from premia.backtest.windows import Split
 from premia.core.arrays import Arrays, iso_date
 from premia.core.codec import Unstorable, pack, unpack
 from premia.core.events import labelled
-from premia.core.fingerprint import digest, library_digest
+from premia.core.fingerprint import digest, has_users_classes, library_digest
 from premia.core.forecast import Forecast
 from premia.core.model import (
     Capability,
@@ -151,7 +151,11 @@ class Forecaster(Refitter):
         forecasts = digest(
             errors, timeline.blind_digest(now, self.every), self._duties(timeline, now)
         )
-        return {"fit": fit, "loss": digest(fit, "loss"), "errors": errors, FORECASTS: forecasts}
+        keys = {"fit": fit, "loss": digest(fit, "loss"), "errors": errors}
+        if has_users_classes(self):
+            # Their values may be indexed by the assets' codes, which a new listing changes.
+            keys = {part: digest(key, timeline.panel.asset_names) for part, key in keys.items()}
+        return keys | {FORECASTS: forecasts}
 
     def refit(self, timeline: Timeline, now: int, previous: Arrays, parts: Parts) -> Refit:
         fitted = self.fitted(timeline, now, previous, parts)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from premia.core.arrays import Floats, Ints
 from premia.core.fingerprint import digest
 from premia.core.panel import ROW_FIELDS, DataSummary, Panel
+from premia.data.links import ABSENT, following_rows, previous_rows
 
 
 class View(NamedTuple):
@@ -122,8 +123,9 @@ def _over_horizon(panel: Panel, horizon: int) -> Panel:
 
     To ask for all of those months would drop the assets that fail, and so look ahead.
     """
-    earned = np.r_[np.nan_to_num(panel.target), 0]  # the last entry stands for cash
-    following, rows = _following_rows(panel), np.arange(panel.n_rows)
+    earned = np.r_[np.nan_to_num(panel.target), 0]  # the last entry, ABSENT, stands for cash
+    following = np.r_[following_rows(previous_rows(panel)), ABSENT]
+    rows = np.arange(panel.n_rows)
     total: Floats = panel.target.copy()
     for _ in range(horizon - 1):
         rows = following[rows]
@@ -131,10 +133,3 @@ def _over_horizon(panel: Panel, horizon: int) -> Panel:
     padded = np.pad(panel.factors, ((0, horizon - 1), (0, 0)), constant_values=np.nan)
     factors = np.mean([padded[lag : lag + panel.n_months] for lag in range(horizon)], axis=0)
     return replace(panel, target=total / horizon, factors=factors, horizon=horizon)
-
-
-def _following_rows(panel: Panel) -> Ints:
-    """For each row, and then for -1, the same asset's row in the next month; -1 if it has none."""
-    key = panel.month_of_row.astype(np.int64) * len(panel.asset_names) + panel.asset
-    following: Ints = np.r_[pd.Index(key).get_indexer(pd.Index(key + len(panel.asset_names))), -1]
-    return following

@@ -105,6 +105,12 @@ class Split(Component):
                 f"months before {panel.months[training_end]}. Fill the gap, or start after it "
                 "(data.start)."
             )
+        if np.nanmin(train.target) == np.nanmax(train.target):
+            raise DataError(
+                f"{panel.summary.label or 'The data'} has the same return in every row of the "
+                f"training months before {panel.months[training_end]}. Check the column of "
+                "returns, or start later (data.start)."
+            )
         return Window(train, validation, seed, previous=previous, history=panel.window(start, end))
 
 

@@ -57,6 +57,14 @@ def is_local(module: str) -> bool:
     return any(map(_is_local, _specs(module)))
 
 
+def is_shipped(module: str) -> bool:
+    """Whether the module is one of the plugins that come with premia."""
+    if not module.startswith(f"{_PLUGINS}."):
+        return False
+    *_, package, plugin = _specs(module)
+    return Path(str(plugin.origin)).parent == Path(str(package.origin)).parent
+
+
 def _bytecode_is_older(spec: ModuleSpec) -> bool:
     """By the source's time and size, which a bytecode file's header holds (PEP 552)."""
     if sys.dont_write_bytecode or not spec.cached or not Path(spec.cached).is_file():

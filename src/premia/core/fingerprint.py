@@ -19,7 +19,7 @@ import numpy as np
 from pydantic import BaseModel
 from xxhash import xxh3_128
 
-from premia.core.code import PACKAGE, edited_since_import, is_local, source_files
+from premia.core.code import PACKAGE, edited_since_import, is_local, is_shipped, source_files
 from premia.core.values import field_values
 
 _SHELL = {"app", "store", "report", "evaluation", "studies", "strategies"}  # change no forecast
@@ -64,6 +64,12 @@ def imported_code(value: Any) -> dict[str, str]:
     named = {module: code_digest(module) for module in map(_named_module, leaves) if module}
     own = {leaf[1]: leaf[2] for leaf in leaves if isinstance(leaf, _Class) and leaf[2]}
     return named | own
+
+
+def has_users_classes(value: Any) -> bool:
+    """Whether any of the settings' classes is neither premia's own nor a shipped plugin."""
+    classes = [leaf for leaf in _leaves(value) if isinstance(leaf, _Class) and leaf[2]]
+    return not all(is_shipped(module) for _, module, _ in classes)
 
 
 def file_checksum(path: Path) -> str:
