@@ -50,8 +50,14 @@ def attribution(
 
 
 def _exposures(month: Panel) -> Floats:
-    x = month.x.astype(np.float64)
-    if month.industry is not None:
-        _, first = np.unique(month.industry, return_index=True)  # in an order free of the codes
-        x = np.hstack([x, np.equal.outer(month.industry, month.industry[np.sort(first)])])
-    return np.column_stack([np.ones(month.n_rows), x - x.mean(axis=0)])
+    """X, built in place: at paper scale each copy of it takes milliseconds."""
+    named = 1 + len(month.names)
+    codes = np.zeros(0, int) if month.industry is None else month.industry
+    _, first, industry = np.unique(codes, return_index=True, return_inverse=True)
+    place = first.argsort().argsort()  # by first appearance, an order free of the codes
+    x = np.zeros((month.n_rows, named + len(first)))
+    x[:, 1:named] = month.x
+    x[np.arange(len(codes)), named + place[industry]] = 1
+    x -= x.mean(axis=0)
+    x[:, 0] = 1
+    return x
