@@ -15,8 +15,8 @@ from benchmarks import comparing
 from benchmarks.harness import print_table, process_cost, timed
 from benchmarks.pipeline import fresh
 from premia import api
-from premia.api.composition import compose
 from premia.api.conformance import conformance
+from premia.app.config import compose
 from premia.core.component import REGISTRY
 from premia.store.comparing import compare
 

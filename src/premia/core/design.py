@@ -93,7 +93,7 @@ def project(month: Panel, coefficients: Floats, blocks: tuple[Term, ...] | None 
 
 def sums(month: Panel, values: Floats, blocks: tuple[Term, ...]) -> Floats:
     """Z' values for one month, with Z made of `blocks`."""
-    base = [[values.sum()], values @ month.x.astype(np.float64)]
+    base: list[Floats] = [values.sum(keepdims=True), values @ month.x.astype(np.float64)]
     if month.industry is not None:  # the unknown industry, -1, is counted first and dropped
         base.append(np.bincount(month.industry + 1, values, len(month.industry_names) + 1)[1:])
     columns = np.concatenate(base)

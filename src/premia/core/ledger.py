@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_SCALARS = (float, int, str, np.generic)
+
 
 class Ledger:
     """Named tables. Those given in `headers` exist even if they get no rows."""
@@ -26,16 +28,22 @@ class Ledger:
 
 
 def _concatenated(chunks: list[Mapping[str, Any]]) -> pd.DataFrame:
-    lengths = [
-        next((len(v) for v in chunk.values() if not np.isscalar(v) and np.ndim(v)), 1)
-        for chunk in chunks
-    ]
+    lengths = [next((len(v) for v in chunk.values() if _has_rows(v)), 1) for chunk in chunks]
     columns: dict[str, Any] = {}
     for key in dict.fromkeys(key for chunk in chunks for key in chunk):
         values = [chunk.get(key, np.nan) for chunk in chunks]
-        if all(np.isscalar(value) for value in values):
+        if all(isinstance(value, _SCALARS) for value in values):
             columns[key] = pd.Index(np.array(values)).repeat(lengths)
         else:
             parts = zip(values, lengths, strict=True)
-            columns[key] = np.concatenate([np.broadcast_to(v, length) for v, length in parts])
+            columns[key] = np.concatenate([_with_length(v, length) for v, length in parts])
     return pd.DataFrame(columns, copy=False)
+
+
+def _has_rows(value: Any) -> bool:
+    return not isinstance(value, _SCALARS) and np.ndim(value) > 0
+
+
+def _with_length(value: Any, length: int) -> Any:
+    array = np.asarray(value)
+    return array if array.shape == (length,) else np.broadcast_to(array, length)

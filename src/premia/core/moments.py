@@ -35,12 +35,16 @@ class Moments:
         terms = (*self.terms, Term(np.array([width - 1]), np.ones(months)))
         series = np.stack([term.series for term in terms])
         weighted = series if weights is None else series * weights
-        blocks = []
-        for term in terms:
+        edges = np.cumsum([0, *(len(term.columns) for term in terms)])
+        total = np.empty((edges[-1], edges[-1]))
+        # The lower blocks alone, so the widest term, the first, takes one pass with one weight.
+        for k, term in enumerate(terms):
             rows = self.products[:, _as_slice(term.columns)].reshape(months, -1)
-            sums = ((weighted * term.series) @ rows).reshape(len(terms), -1, width)
-            blocks.append([sums[k][:, other.columns] for k, other in enumerate(terms)])
-        return np.block(blocks)
+            sums = ((weighted[: k + 1] * term.series) @ rows).reshape(k + 1, -1, width)
+            own = slice(edges[k], edges[k + 1])
+            blocks = np.hstack([sums[j][:, terms[j].columns] for j in range(k + 1)])
+            total[: own.stop, own], total[own, : own.stop] = blocks.T, blocks
+        return total
 
     def gram_times(self, vectors: Floats) -> Floats:
         """G_t v_t for each month's row v_t of `vectors`."""
@@ -69,22 +73,26 @@ def squared_error(total: Floats, coefficients: Floats) -> float:
     return max(float(residual @ total @ residual), 0.0)  # a perfect fit may round below zero
 
 
-def base_products(month: Panel) -> Floats:
-    """[1, x, industry dummies, r]'[...] over one month's rows with a known target."""
+def base_products(month: Panel, scales: Floats | None = None) -> Floats:
+    """[1, x, industry dummies, r]'[...] over one month's rows with a known target.
+
+    `scales` multiply each row, but for its r.
+    """
     known = ~np.isnan(month.target)
-    width = len(month.names) + 1
-    dense: Floats = np.empty((int(known.sum()), width + 1))
-    dense[:, 0], dense[:, 1:-1], dense[:, -1] = 1, month.x[known], month.target[known]
+    width, scales = len(month.names) + 1, known * (1.0 if scales is None else scales)
+    dense: Floats = np.empty((month.n_rows, width + 1))
+    dense[:, 0], dense[:, -1] = scales, np.where(known, month.target, 0)
+    np.multiply(month.x, scales[:, None], out=dense[:, 1:-1])
     if month.industry is None:
         return dense.T @ dense
     from scipy.sparse import csc_array
 
     # The unknown industry, -1, becomes a first row, which is dropped.
-    entries = np.ones(len(dense)), month.industry[known] + 1, np.arange(len(dense) + 1)
+    entries = scales, month.industry + 1, np.arange(len(dense) + 1)
     sums = (csc_array(entries, (len(month.industry_names) + 1, len(dense))) @ dense)[1:]
     products: Floats = np.block([[dense.T @ dense, sums.T], [sums, np.diag(sums[:, 0])]])
     target_last = np.r_[:width, width + 1 : len(products), width]
-    ordered: Floats = products[np.ix_(target_last, target_last)]
+    ordered: Floats = products[target_last][:, target_last]
     return ordered
 
 

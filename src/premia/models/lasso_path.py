@@ -20,7 +20,7 @@ def lasso_path(gram: Floats, cross: Floats, l1s: Sequence[float]) -> Iterator[Fl
     """The minimiser of b'Gb - 2 cross'b + l1 |b|_1, for each of the falling, positive `l1s`."""
     unit = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), np.inf))
     gram, cross = gram / np.outer(unit, unit) + _RIDGE * np.eye(len(unit)), cross / unit
-    slopes = np.zeros(len(cross))
+    slopes: Floats = np.zeros(len(cross))
     for l1 in l1s:
         thresholds, signs = l1 / 2 / unit, np.sign(slopes)
         for _ in range(_ROUNDS):

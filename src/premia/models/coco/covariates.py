@@ -9,7 +9,7 @@ import numpy as np
 from premia.core import design
 from premia.core.arrays import Floats, Ints
 from premia.core.design import Term
-from premia.core.moments import Moments
+from premia.core.moments import Moments, base_products
 from premia.core.panel import Panel
 from premia.models.coco.settings import CocoSettings
 
@@ -99,16 +99,9 @@ class _NormalisedProducts:
     covariates: Covariates
 
     def __call__(self, month: Panel) -> Floats:
-        known, width = ~np.isnan(month.target), 1 + len(month.names)
-        inverse_norms = known / np.sqrt(self.covariates.squared_norms(month))
-        rows = np.zeros((month.n_rows, design.base_width(month) + 1))
-        rows[:, 0], rows[known, -1] = inverse_norms, month.target[known]
-        np.multiply(month.x, inverse_norms[:, None], out=rows[:, 1:width])
-        if month.industry is not None:
-            members = np.flatnonzero(month.industry >= 0)
-            rows[members, width + month.industry[members].astype(int)] = inverse_norms[members]
+        inverse_norms = 1 / np.sqrt(self.covariates.squared_norms(month))
         scales = np.append(self.covariates.base_scales(month), 1.0)
-        products: Floats = rows.T @ rows * np.outer(scales, scales)
+        products: Floats = base_products(month, inverse_norms) * np.outer(scales, scales)
         return products
 
 
