@@ -1,4 +1,4 @@
-# `make run` and `make test` each set up what they need in .venv.
+# `make run`, `make test` and `make docs` each set up what they need in .venv.
 PYTHON ?= python3
 VENV ?= .venv
 # Installed first, so that a CPU build is taken where one is at hand. For another build, try
@@ -6,7 +6,7 @@ VENV ?= .venv
 TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 
-.PHONY: run test lint benchmarks
+.PHONY: run test lint docs benchmarks
 
 run: $(VENV)/.installed
 	$(BIN)/premia $(ARGS)
@@ -20,6 +20,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.installed-docs
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs/site . build/site
+	@echo "Open build/site/index.html"
+
 benchmarks: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -29,6 +33,6 @@ $(VENV)/.installed: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/pip install --quiet --editable ".[dev]"
+$(VENV)/.installed-dev $(VENV)/.installed-docs: $(VENV)/.installed-%: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@

@@ -1,5 +1,6 @@
 """The docs' examples run, and their links lead somewhere."""
 
+import pydoc
 import re
 import subprocess
 import sys
@@ -7,11 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from premia.app.run_folder import find_runs
+from premia import api
+from premia.models.linear import Lasso
+from premia.store import find_runs
 from tests.installing import install, run_command
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SMALL = ["data.assets=40", "data.months=48", "split.train=24", "split.validation=12"]
 
 
@@ -70,3 +73,21 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings]
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/index.md"
+    listed = {(index.parent / p).resolve() for p in re.findall(r"\]\((.+?)\)", index.read_text())}
+    assert {page.resolve() for page in PAGES if page != index} <= listed
+
+
+def test_the_api_page_names_only_what_is_exported():
+    rows = re.findall(r"^\|.*", (ROOT / "docs/reference/api.md").read_text(), re.M)
+    assert {"run"} < set(re.findall(r"`(\w+)`", "".join(rows))) <= set(api.__all__)
+
+
+def test_help_gives_a_components_settings_and_not_pydantics_methods():
+    text = pydoc.render_doc(Lasso, renderer=pydoc.plaintext)
+    assert "The penalty on the absolute coefficients" in text
+    assert "model_dump" not in text
+    assert len(text.splitlines()) < 130

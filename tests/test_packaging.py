@@ -1,16 +1,29 @@
+import ast
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
-from premia.app.run_folder import open_run
+from premia.store import open_run
 from tests.installing import install, run_command
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = {"src/premia": "premia", "conf": "premia/conf", "plugins": "premia/plugins"}
+FOLDERS = {"src/premia": "premia"} | {f: f"premia/{f}" for f in ("conf", "examples", "plugins")}
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+# Each is a part of a declared library, which fixes its version.
+PARTS = {
+    "cycler": "matplotlib",
+    "pydantic_core": "pydantic",
+    "pytensor": "pymc",
+    "ray": "hydra-ray-launcher",
+}
 
 
 @pytest.fixture
@@ -52,3 +65,25 @@ def test_it_runs_outside_the_checkout(packed, source, tmp_path):
     overrides = ["data=portfolios", "data.start=2004", "model=ipca", "uncertainty=none"]
     run_command("premia", *overrides, "tracker=none", "hydra.run.dir=run", cwd=tmp_path, site=site)
     assert open_run(tmp_path / "run").status == "finished"
+
+
+def imported_libraries():
+    for path in (path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module.partition(".")[0]
+
+
+def test_every_imported_library_is_declared():
+    extras = PROJECT["optional-dependencies"]
+    optional = [line for extra in extras.keys() - {"dev", "docs"} for line in extras[extra]]
+    declared = {canonicalize_name(Requirement(x).name) for x in PROJECT["dependencies"] + optional}
+    givers = packages_distributions() | {part: [whole] for part, whole in PARTS.items()}
+    undeclared = {
+        library
+        for library in set(imported_libraries()) - {"premia", *sys.stdlib_module_names}
+        if not declared & set(map(canonicalize_name, givers.get(library, [library])))
+    }
+    assert not undeclared
