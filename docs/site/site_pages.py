@@ -1,5 +1,6 @@
 """A Sphinx extension that adds the navigation and the two references to the Markdown pages."""
 
+import inspect
 import re
 import textwrap
 from pathlib import Path
@@ -19,7 +20,6 @@ def setup(app):
     """Sphinx calls this once."""
     app.connect("source-read", _complete)
     app.connect("autodoc-process-docstring", _without_settings, priority=0)  # before napoleon
-    app.connect("missing-reference", _folder_as_text)
 
 
 def _complete(app, page, source):
@@ -30,6 +30,13 @@ def _complete(app, page, source):
     }
     if page in completions:
         source[0] = completions[page](source[0])
+    source[0] = _without_folder_links(source[0], Path(app.srcdir, page).parent)
+
+
+def _without_folder_links(text, here):
+    """GitHub can show a folder, and the site cannot."""
+    pattern = r"\[([^]]+)\]\((\.\./[\w/.]+)\)"
+    return re.sub(pattern, lambda link: link[1] if (here / link[2]).is_dir() else link[0], text)
 
 
 def _navigation(index):
@@ -56,13 +63,15 @@ def _api_reference():
     }
     entries = [".. py:currentmodule:: premia.api"]
     for name in sorted(api.__all__, key=str.lower):
-        if name in aliases:
-            entries.append(f".. py:data:: {name}\n\n{textwrap.indent(aliases[name], '   ')}")
-        elif isinstance(getattr(api, name), type):
+        if inspect.isfunction(getattr(api, name)):
+            entries.append(f".. autofunction:: {name}")
+        elif inspect.isclass(getattr(api, name)):
             options = ["members:", "undoc-members:", f"exclude-members: {SKIPPED_MEMBERS}"]
             entries.append("\n   :".join([f".. autoclass:: {name}", "show-inheritance:", *options]))
         else:
-            entries.append(f".. autofunction:: {name}")
+            entries.append(
+                f".. py:data:: {name}\n\n{textwrap.indent(aliases.get(name, ''), '   ')}"
+            )
     return "\n## Every name\n\n````{eval-rst}\n" + "\n\n".join(entries) + "\n````\n"
 
 
@@ -70,11 +79,3 @@ def _without_settings(app, kind, name, documented, options, lines):
     """A class of settings lists them in its `__doc__`, and autodoc would list them again."""
     if kind == "class" and issubclass(documented, Settings) and "Attributes" in lines:
         del lines[lines.index("Attributes") :]
-
-
-def _folder_as_text(app, environment, link, text):
-    """GitHub can show a folder, and the site cannot."""
-    if link["reftype"] == "myst":
-        target = Path(environment.doc2path(link["refdoc"])).parent / link["reftarget"]
-        return text if target.is_dir() else None
-    return None
