@@ -22,8 +22,10 @@ def planted(premium, assets=150, months=110, industries=6):
 
 
 def correlation(fit, panel):
+    """With the truth, in the last ten months. A constant forecast has found nothing."""
     months = panel.window(panel.n_months - 10, panel.n_months).each_month()
-    return np.mean([np.corrcoef(fit.predict(month), month.truth)[0, 1] for month in months])
+    pairs = [(fit.predict(month), month.truth) for month in months]
+    return np.mean([np.corrcoef(f, truth)[0, 1] if np.ptp(f) else 0 for f, truth in pairs])
 
 
 @pytest.mark.parametrize("features", [0, 200])
