@@ -23,7 +23,7 @@ from premia.data.prepare import prepare
 from premia.data.universe import Universe
 from premia.models.coco import Coco
 from premia.models.coco.covariates import Covariates
-from premia.models.coco.loss import Sample
+from premia.models.coco.loss import MonthlySums
 from premia.models.coco.solver import Solver
 from premia.models.coco.symmetric import svec
 
@@ -67,7 +67,7 @@ def recomputed_step(panel, start, solver):
     values, vectors = values[-MODEL.rank[0] :], vectors[:, -MODEL.rank[0] :]
     basis = np.pad(vectors / np.sqrt(values), (0, 1))
     basis[-1, -1] = 1
-    sample = Sample.isotropic(basis.T @ moments @ basis, counts.astype(float))
+    sample = MonthlySums.isotropic(basis.T @ moments @ basis, counts.astype(float))
     loss, unit = sample.loss(sample.weights()), sample.benchmark_variance(sample.weights())
     penalty = np.append(MODEL.lambda_sy[0] * unit * svec(np.diag(np.r_[0, 1 / values])), 0)
     theta = Solver(loss, solver).minimise(penalty, floor=0.0).theta

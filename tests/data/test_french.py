@@ -11,10 +11,10 @@ import pytest
 
 from premia.core.errors import DataError
 from premia.data.french import French, Portfolios
-from premia.data.options import Sample
+from premia.data.options import SampleOptions
 from premia.data.reading.french import sic_industries
 from premia.data.reading.series import read_factors, read_macro
-from premia.data.summary import Ledger
+from premia.data.summary import Tally
 from tests.data.samples import SHARED, assert_same, by_row, load, needs_shared, write
 
 THREE = SHARED / "french" / "F-F_Research_Data_Factors.csv"
@@ -129,7 +129,7 @@ def test_the_shipped_portfolios_are_total_returns_like_the_library():
     ],
 )
 def test_factor_files(file, first, last, values):
-    factors = read_factors(Sample(factors=SHARED / "french" / file), Ledger())
+    factors = read_factors(SampleOptions(factors=SHARED / "french" / file), Tally())
     months = np.arange(np.datetime64(first), np.datetime64(last) + 1)
     assert {len(series) for series in factors.series.values()} == {len(months)}
     assert 100 * factors.at(list(values), months)[0] == pytest.approx(list(values.values()))
@@ -160,7 +160,7 @@ def test_industry_files(file, count, agriculture):
 @pytest.mark.filterwarnings("ignore:Cannot parse header or footer")
 def test_welch_goyal(file):
     path = SHARED / "welch_goyal" / file
-    macro = read_macro(Sample(macro=path), Ledger())
+    macro = read_macro(SampleOptions(macro=path), Tally())
     if path.suffix == ".csv":
         raw = pd.read_csv(path, thousands=",")
     else:

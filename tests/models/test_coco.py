@@ -11,7 +11,8 @@ from scipy.stats import multivariate_normal, t
 from premia import api
 from premia.core.design import predictors
 from premia.core.errors import ConfigError, FitError
-from premia.core.model import Fitted, Window
+from premia.core.estimation import Fitted
+from premia.core.model import Window
 from premia.core.panel import Panel
 from premia.evaluation.covariance import gls_factors
 from premia.models.coco import Coco, covariates, estimator, reference, solver

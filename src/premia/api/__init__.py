@@ -15,28 +15,15 @@ from premia.core.arrays import Floats, Ints, month_end, percentile
 from premia.core.component import Component, File, Grid, Many, SameAs, Settings, register
 from premia.core.design import labelled_rows, predictor_names, predictors
 from premia.core.errors import ConfigError, DataError, FitError, PremiaError
+from premia.core.estimation import Errors, Fitted, Residual, Risk, Uncertainty
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
-from premia.core.model import (
-    Capability,
-    Coefficients,
-    Covariance,
-    Errors,
-    Fit,
-    Fitted,
-    HasRegression,
-    Model,
-    Regression,
-    Residual,
-    Risk,
-    Summary,
-    Uncertainty,
-    Window,
-)
+from premia.core.model import Capability, Coefficients, Covariance, Fit, Model, Summary, Window
 from premia.core.moments import Moments
 from premia.core.panel import Panel
 from premia.core.partialled import inverse_root
 from premia.core.rates import Rates
+from premia.core.regression import HasRegression, Regression
 from premia.core.services import Cache
 from premia.core.snapshot import Snapshot
 from premia.core.source import Source

@@ -23,10 +23,11 @@ from premia.backtest.threads import pinned
 from premia.backtest.windows import Split
 from premia.core.component import REGISTRY, TARGET, Component, Settings
 from premia.core.errors import ConfigError
+from premia.core.estimation import Residual, Risk, Uncertainty
 from premia.core.events import muted
 from premia.core.factors import named_columns
 from premia.core.fingerprint import digest
-from premia.core.model import Model, Residual, Risk, Uncertainty
+from premia.core.model import Model
 from premia.core.panel import DataSummary, Panel
 from premia.core.services import Cache, Progress, no_progress
 from premia.core.source import Source
@@ -287,7 +288,7 @@ def _without(panel: Panel, column: int) -> Panel:
 def _with_signal_test(
     results: Results, without: Results, panel: Panel, column: int, clock: Stopwatch
 ) -> Results:
-    from premia.evaluation.signal import signal_diagnostics
+    from premia.evaluation.signal_series import signal_diagnostics
 
     diagnostics = results.diagnostics | signal_diagnostics(panel, column, results, without)
     return replace(results, diagnostics=diagnostics, timings=dict(clock.seconds))

@@ -24,10 +24,10 @@ from premia.api.composition import CONFIG_MODULE, VERSION_BASE, composer, explai
 from premia.api.overrides import refuse_sweeps, text_override
 from premia.api.resolution import resolve
 from premia.app import repeat, sweep
-from premia.app.config import Plan
+from premia.app.config import CheckedJob
 from premia.app.help import help_page
 from premia.app.job import execute
-from premia.app.order import Order, typed_overrides
+from premia.app.order import JobRequest, typed_overrides
 from premia.app.terminal import friendly_errors
 from premia.store import open_run
 
@@ -74,12 +74,12 @@ def _run_alone(name: str, config: DictConfig, earlier: repeat.StoredRun | None) 
         folder = Path(config.hydra.run.dir).expanduser()
     own, hydras = typed_overrides(config.hydra.overrides)
     resolved, cwd = resolve(config, own), Path.cwd()
-    plan, full_error = Plan.of(resolved), os.environ.get(FULL_ERROR, "")
+    plan, full_error = CheckedJob.of(resolved), os.environ.get(FULL_ERROR, "")
     if earlier:
         earlier.before(plan)
 
     def task(_: DictConfig) -> None:
-        order = replace(Order.current(cwd), config=resolved)
+        order = replace(JobRequest.current(cwd), config=resolved)
         # Caught here, before Hydra can add a line of its own to the message.
         with env_override({FULL_ERROR: full_error}), friendly_errors():
             execute(earlier.labelled(order) if earlier else order)

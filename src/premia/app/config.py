@@ -39,7 +39,7 @@ class CacheSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Plan:
+class CheckedJob:
     """A job whose settings are known to work together. No data has been read."""
 
     cache: CacheSettings

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from premia.app import terminal
-from premia.app.config import Plan
-from premia.app.order import Order
+from premia.app.config import CheckedJob
+from premia.app.order import JobRequest
 from premia.app.trackers import tracking
 from premia.backtest.loop import Stopwatch
 from premia.backtest.threads import pinned
@@ -24,11 +24,11 @@ from premia.store.run_files import RESULTS, TRACKER, RunInfo, described, write_r
 from premia.store.writer import Writer, claim
 
 
-def execute(order: Order) -> float:
+def execute(order: JobRequest) -> float:
     """Run a job into its folder, and return its validation loss."""
     with chdir(order.cwd):
         alone = {"workers": 1} if order.parallel and not order.config.get("workers") else {}
-        plan = Plan.of(order.config | alone)
+        plan = CheckedJob.of(order.config | alone)
         info = run_info(order, seed=plan.experiment.seed, **plan.provenance())
         outputs = ["report.html", *(() if plan.study else RESULTS)]
         outputs += [] if plan.tracker.name == "none" else [TRACKER]
@@ -50,12 +50,14 @@ def execute(order: Order) -> float:
     return math.nan if job.record is None else job.record.validation_loss
 
 
-def run_info(order: Order, **known: Any) -> RunInfo:
+def run_info(order: JobRequest, **known: Any) -> RunInfo:
     """The job's run.json as it starts."""
     return RunInfo(overrides=order.overrides, sweep=order.sweep, config=order.config, **known)
 
 
-def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
+def _backtest(
+    plan: CheckedJob, job: Job, writer: Writer, bar: Progress
+) -> tuple[Job, list[Section]]:
     with plan.cache.opened() as (cache, counts):
         results = plan.experiment.run(cache, bar, every_month=False)
     # The report lists these, and must not depend on how the job was launched.
@@ -76,7 +78,7 @@ def _backtest(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job,
     return _with_report(job, sections, public_report(results, job.folder, sections)), sections
 
 
-def _study(plan: Plan, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
+def _study(plan: CheckedJob, job: Job, writer: Writer, bar: Progress) -> tuple[Job, list[Section]]:
     assert plan.study is not None
     clock, name = Stopwatch(), plan.study.name
     with clock.stage("study"), plan.cache.opened() as (cache, counts):
@@ -100,7 +102,7 @@ def _with_report(job: Job, sections: Sequence[Section], page: str) -> Job:
     )
 
 
-def _write_config(folder: Path, order: Order) -> None:
+def _write_config(folder: Path, order: JobRequest) -> None:
     folder.mkdir()
     for name, content in {"config": order.config, "overrides": order.overrides}.items():
         text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)

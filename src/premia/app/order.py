@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     """All that a job needs from Hydra."""
 
     config: dict[str, Any]

@@ -10,8 +10,8 @@ from hydra.core.config_store import ConfigStore
 from premia.api.catalog import build, default
 from premia.api.nodes import plain
 from premia.api.overrides import parse
-from premia.app.config import Plan
-from premia.app.order import Order
+from premia.app.config import CheckedJob
+from premia.app.order import JobRequest
 from premia.core.component import REGISTRY
 from premia.core.errors import ConfigError
 from premia.store import Run, provenance
@@ -46,7 +46,7 @@ class StoredRun:
         ConfigStore.instance().store("stored_run", node)
         return "stored_run"
 
-    def before(self, plan: Plan) -> None:
+    def before(self, plan: CheckedJob) -> None:
         """Warn of each input, plugin and library that is not what it was."""
         then, read = self.stored.info, plan.provenance()
         same_content = set(read["inputs"].values())  # wherever the files now lie
@@ -61,7 +61,7 @@ class StoredRun:
         if changed:
             log.warning("Changed since the stored run: %s.", ", ".join(changed))
 
-    def labelled(self, order: Order) -> Order:
+    def labelled(self, order: JobRequest) -> JobRequest:
         """The job, with the stored run's overrides before its own: they label it in comparisons."""
         by_key = {text.split("=")[0]: text for text in [*self.stored.overrides, *order.overrides]}
         return replace(order, overrides=list(by_key.values()))

@@ -18,8 +18,8 @@ from premia.api.composition import Composer, explained
 from premia.api.overrides import MOST_JOBS, choices, parse, text_override
 from premia.api.resolution import resolve
 from premia.app import launchers, terminal
-from premia.app.config import Plan
-from premia.app.worker import Task
+from premia.app.config import CheckedJob
+from premia.app.worker import SweepFunction
 from premia.core.errors import ConfigError, PremiaError
 from premia.core.validation import UnknownSetting
 from premia.store import find_runs
@@ -59,7 +59,9 @@ def checked(session: Composer, config: DictConfig, overrides: Sequence[str]) -> 
 
 
 @contextmanager
-def launching(config: DictConfig, overrides: Sequence[str]) -> Iterator[tuple[Task, list[str]]]:
+def launching(
+    config: DictConfig, overrides: Sequence[str]
+) -> Iterator[tuple[SweepFunction, list[str]]]:
     """The task and the overrides of Hydra's keys for a sweep. At the end, lists the outcomes.
 
     It exits with status 1 unless every job finished.
@@ -69,7 +71,7 @@ def launching(config: DictConfig, overrides: Sequence[str]) -> Iterator[tuple[Ta
     parsed = parse(_with_sweepers(config, overrides))
     swept = tuple(override.key_or_group for override in parsed if override.is_sweep_override())
     parent = os.getpid() if launchers.launcher_kind(config) == "JoblibLauncher" else None
-    task = Task(f"{folder.name}-{uuid.uuid4().hex[:6]}", swept, Path.cwd(), parent)
+    task = SweepFunction(f"{folder.name}-{uuid.uuid4().hex[:6]}", swept, Path.cwd(), parent)
     with lock(folder, SWEEP_LOCK), _keeping_summaries(folder):
         try:
             with launchers.prepared(config) as settings:
@@ -122,7 +124,7 @@ def _first_choices(overrides: Sequence[Override]) -> list[str]:
 
 def _refuse_unknown_settings(config: DictConfig, overrides: Sequence[str]) -> None:
     try:
-        Plan.of(resolve(config, overrides))
+        CheckedJob.of(resolve(config, overrides))
     except UnknownSetting:
         raise
     except ConfigError:

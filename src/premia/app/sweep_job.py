@@ -11,7 +11,7 @@ from premia.api.discovery import load_plugins
 from premia.api.resolution import settled
 from premia.app import terminal
 from premia.app.job import execute, run_info
-from premia.app.order import Order
+from premia.app.order import JobRequest
 from premia.core.errors import DataError, PremiaError
 from premia.store import open_run
 from premia.store.run_files import INFO
@@ -22,7 +22,7 @@ from premia.store.writer import describe, mark_failed
 PLUMBING = ("cache", "tracker", "workers", "executor")
 
 
-def run(order: Order) -> float:
+def run(order: JobRequest) -> float:
     """`execute`, on the config as Hydra merged it. Every failure becomes a PremiaError."""
     try:
         return execute(_placed(_settled(order)))
@@ -32,7 +32,7 @@ def run(order: Order) -> float:
         raise PremiaError(describe(error)) from None  # a plugin's own class may not unpickle
 
 
-def record_failure(order: Order, error: Exception) -> None:
+def record_failure(order: JobRequest, error: Exception) -> None:
     """Say that the job failed, and mark it so if it was refused or died before it could."""
     terminal.job_failed(order.name, PremiaError(describe(error)))
     with suppress(PremiaError):
@@ -45,13 +45,13 @@ def record_failure(order: Order, error: Exception) -> None:
     mark_failed(order.folder, run_info(order), error)
 
 
-def _settled(order: Order) -> Order:
+def _settled(order: JobRequest) -> JobRequest:
     with chdir(order.cwd):
         load_plugins(warn=False)  # the command has warned already
         return replace(order, config=settled(order.config, order.overrides))
 
 
-def _placed(order: Order) -> Order:
+def _placed(order: JobRequest) -> JobRequest:
     """In Hydra's folder for it, such as `3`; if that holds another job, in `3_2`, `3_3`..."""
     others = (order.folder.with_name(f"{order.folder.name}_{n}") for n in itertools.count(2))
     folders = itertools.chain([order.folder], others)

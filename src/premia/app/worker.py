@@ -16,13 +16,13 @@ from typing import Any, cast
 from omegaconf import DictConfig, OmegaConf
 
 from premia.app.cli import import_for_good
-from premia.app.order import Order
+from premia.app.order import JobRequest
 from premia.core.errors import PremiaError
 from premia.core.lifetime import end_with
 
 
 @dataclass(frozen=True)
-class Task:
+class SweepFunction:
     """The task function of a sweep."""
 
     sweep: str
@@ -34,7 +34,7 @@ class Task:
         """The validation loss, for Optuna. A failure is infinitely bad, and stops no other job."""
         if self.parent and self.parent != os.getpid():
             end_with(self.parent)
-        order = Order.current(self.cwd, self.sweep, self.swept)
+        order = JobRequest.current(self.cwd, self.sweep, self.swept)
         try:
             merged = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
             order = replace(order, config=merged)
@@ -47,7 +47,7 @@ class Task:
         return math.inf if math.isnan(loss) else loss
 
 
-def _in_child(order: Order) -> float:
+def _in_child(order: JobRequest) -> float:
     from joblib.externals.loky import BrokenProcessPool
 
     try:
@@ -77,7 +77,7 @@ def _start_child(parent: int) -> None:
     import_for_good("premia.app.sweep_job")
 
 
-def _run(order: Order, environment: dict[str, str]) -> float:
+def _run(order: JobRequest, environment: dict[str, str]) -> float:
     from premia.app.sweep_job import run
 
     os.environ.update(environment)  # launchers assign GPUs this way, job by job

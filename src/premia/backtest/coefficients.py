@@ -5,18 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from premia.core.arrays import Floats
+from premia.core.estimation import Errors, Fitted
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
-from premia.core.model import (
-    Capability,
-    Coefficients,
-    Errors,
-    Fitted,
-    HasRegression,
-    LinearError,
-)
+from premia.core.model import Capability, Coefficients
 from premia.core.panel import Panel
 from premia.core.partialled import inverse_root
+from premia.core.regression import HasRegression, LinearError
 from premia.uncertainty.clustered import Clustered
 
 

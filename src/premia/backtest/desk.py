@@ -19,9 +19,9 @@ from premia.backtest.outlook import PARTS, OutlookRecord
 from premia.backtest.sessions import Calendar
 from premia.core.arrays import MONTH, Floats, month_end
 from premia.core.errors import ConfigError
+from premia.core.estimation import Risk
 from premia.core.forecast import Forecast
 from premia.core.ledger import Ledger
-from premia.core.model import Risk
 from premia.core.outlook import Outlook
 from premia.core.panel import Panel
 from premia.core.strategy import Strategy, locked

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self
 
 import premia.plugins
-from premia.backtest.refit import Refitter, Task
+from premia.backtest.refit import RefitTask, Refitter
 from premia.backtest.threads import pinned
 from premia.backtest.timeline import Timelines
 from premia.core.arrays import Arrays
@@ -17,7 +17,7 @@ from premia.core.errors import PremiaError
 from premia.core.fingerprint import digest, imported_code, source_digest
 from premia.core.panel import Panel
 
-Worker = Callable[[Task], dict[str, Arrays]]
+Worker = Callable[[RefitTask], dict[str, Arrays]]
 """Runs a task, and gives the parts that it made."""
 
 

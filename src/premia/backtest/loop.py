@@ -11,7 +11,7 @@ import numpy as np
 from premia.backtest.book import Trade
 from premia.backtest.desk import Desk
 from premia.backtest.executor import Executor
-from premia.backtest.refit import Forecaster, Refit, RiskForecaster, Task
+from premia.backtest.refit import Forecaster, Refit, RefitTask, RiskForecaster
 from premia.backtest.scheduler import Scheduler
 from premia.backtest.shelf import Fits
 from premia.backtest.step import Step
@@ -62,7 +62,7 @@ class Walk:
     ) -> Generator[Step, None, None]:
         """Each month, once it has been forecast and traded. Close it to end the workers."""
         refitters = filter(None, (self.forecaster, self.risk))
-        tasks = [Task(one, now) for one in refitters for now in self.months[:: one.every]]
+        tasks = [RefitTask(one, now) for one in refitters for now in self.months[:: one.every]]
         tasks.sort(key=lambda task: task.now)
         scheduler = Scheduler(self._timelines, tasks, self.cache, self.threads)
         with scheduler.helped_by(executor, workers):

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from premia.backtest.executor import Briefing, Executor, Pool, Worker, WorkerLost, dumps
-from premia.backtest.refit import Refitter, Task
+from premia.backtest.refit import RefitTask, Refitter
 from premia.core.arrays import Arrays
 from premia.core.codec import pack, unpack
 from premia.core.component import register
@@ -85,7 +85,7 @@ class _Processes:
                 if not self._starting:  # a mapped file outlives its name, so a kill leaves none
                     self._remove_folder()
 
-        def run(task: Task) -> dict[str, Arrays]:
+        def run(task: RefitTask) -> dict[str, Arrays]:
             ours.send_bytes(dumps(task))
             made: dict[str, Arrays] = _answer(ours)
             return made

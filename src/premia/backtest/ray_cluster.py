@@ -11,7 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 from premia.backtest.executor import Briefing, Executor, Pool, Worker, WorkerLost, dumps
-from premia.backtest.refit import Refitter, Task
+from premia.backtest.refit import RefitTask, Refitter
 from premia.backtest.threads import environment
 from premia.core.arrays import Arrays
 from premia.core.component import register
@@ -97,7 +97,7 @@ class _Cluster:
         for reference in list(self._in_flight):
             self._ray.cancel(reference, force=True)
 
-    def _submit(self, task: Task) -> dict[str, Arrays]:
+    def _submit(self, task: RefitTask) -> dict[str, Arrays]:
         self._in_flight.add(reference := self._remote.remote(*self._shared, dumps(task)))
         try:
             made, events = self._ray.get(reference)

@@ -22,21 +22,11 @@ from premia.backtest.timeline import Timeline, Timelines, View
 from premia.backtest.windows import Split
 from premia.core.arrays import Arrays, iso_date
 from premia.core.codec import Unstorable, pack, unpack
+from premia.core.estimation import Errors, Fitted, Residual, Risk, Uncertainty
 from premia.core.events import labelled
 from premia.core.fingerprint import digest, has_users_classes, library_digest
 from premia.core.forecast import Forecast
-from premia.core.model import (
-    Capability,
-    Coefficients,
-    Errors,
-    Fitted,
-    HasRisk,
-    Model,
-    Residual,
-    Risk,
-    Uncertainty,
-    Window,
-)
+from premia.core.model import Capability, Coefficients, HasRisk, Model, Window
 from premia.core.panel import Panel
 
 T = TypeVar("T")
@@ -108,7 +98,7 @@ class Refitter(ABC):
 
 
 @dataclass(frozen=True)
-class Task:
+class RefitTask:
     """One refit, with all that a worker needs besides the timeline."""
 
     refitter: Refitter

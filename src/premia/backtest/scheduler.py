@@ -9,7 +9,7 @@ from contextvars import copy_context
 from dataclasses import replace
 
 from premia.backtest.executor import Executor, Pool, Worker, WorkerLost
-from premia.backtest.refit import FORECASTS, Refit, Refitter, Task
+from premia.backtest.refit import FORECASTS, Refit, RefitTask, Refitter
 from premia.backtest.timeline import Timelines
 from premia.core.arrays import Arrays
 from premia.core.codec import unpack
@@ -30,7 +30,7 @@ class Scheduler:
     """
 
     def __init__(
-        self, timelines: Timelines, tasks: Sequence[Task], cache: Cache | None, threads: int
+        self, timelines: Timelines, tasks: Sequence[RefitTask], cache: Cache | None, threads: int
     ) -> None:
         self._timelines, self._tasks = timelines, tasks
         self._cache, self._threads = cache, threads
@@ -44,7 +44,7 @@ class Scheduler:
         self._durations: list[float] = []  # of the tasks that were run here
         self._running_since: float | None = None
 
-    def refits(self) -> Iterator[tuple[Task, Refit, dict[str, Arrays]]]:
+    def refits(self) -> Iterator[tuple[RefitTask, Refit, dict[str, Arrays]]]:
         """Each task, with its state from the one before, what it yields, and the parts it made."""
         states: dict[int, Arrays] = {}
         for index, task in enumerate(self._tasks):
@@ -75,7 +75,7 @@ class Scheduler:
             finally:
                 self._close()
 
-    def keys(self, task: Task) -> dict[str, str]:
+    def keys(self, task: RefitTask) -> dict[str, str]:
         """Where the cache keeps each part of a task; nowhere if there is none."""
         if self._cache is None:
             return {}
@@ -121,7 +121,7 @@ class Scheduler:
             self._open = False
             self._changed.notify_all()
 
-    def _complete(self, task: Task, run: Worker) -> dict[str, Arrays]:
+    def _complete(self, task: RefitTask, run: Worker) -> dict[str, Arrays]:
         """Load what the cache has of a task, `run` the rest, and store it."""
         if (cache := self._cache) is None:
             return run(task)
@@ -136,7 +136,7 @@ class Scheduler:
                 cache.store(keys[part], arrays)
         return made
 
-    def _run_here(self, task: Task) -> dict[str, Arrays]:
+    def _run_here(self, task: RefitTask) -> dict[str, Arrays]:
         self._running_since = start = time.perf_counter()
         try:
             return task.run(self._timelines)

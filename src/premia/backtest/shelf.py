@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from premia.backtest.cache import read_arrays, write_arrays
-from premia.backtest.refit import Forecaster, Parts, Task
+from premia.backtest.refit import Forecaster, Parts, RefitTask
 from premia.backtest.threads import pinned
 from premia.backtest.timeline import Timelines
 from premia.core.arrays import Arrays
@@ -84,10 +84,10 @@ class Fits(Mapping[pd.Timestamp, Fit]):
     def __init__(self, timelines: Timelines, cache: Cache | None, threads: int) -> None:
         self._timelines, self._threads = timelines, threads
         self._cache, self._shelf = cache, Shelf()
-        self._tasks: dict[pd.Timestamp, tuple[Task, str]] = {}
+        self._tasks: dict[pd.Timestamp, tuple[RefitTask, str]] = {}
         self._rebuilt: dict[pd.Timestamp, Fit] = {}
 
-    def add(self, task: Task, key: str | None, arrays: Arrays | None) -> None:
+    def add(self, task: RefitTask, key: str | None, arrays: Arrays | None) -> None:
         """A refit, with the `key` of its fit in the cache or else the `arrays` that it made."""
         date = as_month_end(str(self._timelines.panel.months[task.now]))
         self._tasks[date] = replace(task, stored={}), key or str(date)

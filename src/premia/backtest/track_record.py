@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from premia.core.arrays import Floats, Ints
+from premia.core.estimation import Uncertainty
 from premia.core.forecast import Forecast
 from premia.core.lowrank import LowRank
-from premia.core.model import Uncertainty
 from premia.core.panel import Panel
 from premia.uncertainty.sieve import SieveErrors
 

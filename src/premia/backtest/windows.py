@@ -22,7 +22,7 @@ def _month(date: Any) -> str:
     return f"{match[1]}-{match[2] or '01'}"
 
 
-class Bounds(NamedTuple):
+class RefitMonths(NamedTuple):
     """A refit's months, as positions in the panel. Each end is the month after the last."""
 
     start: int
@@ -84,14 +84,14 @@ class Split(Component):
             )
         return range(first, panel.n_months)
 
-    def bounds(self, panel: Panel, now: int, horizon: int = 1) -> Bounds:
+    def bounds(self, panel: Panel, now: int, horizon: int = 1) -> RefitMonths:
         """The months of the refit at `now`."""
         end = now - (horizon - 1)
         boundary = end - self.validation
         while boundary > 0 and np.isnan(panel.window(boundary, end).target).all():
             boundary -= 1  # validation reaches back over a gap in the data
         training_end = max(boundary - (horizon - 1), 0)
-        return Bounds(max(self.training_start(training_end), 0), training_end, boundary, end)
+        return RefitMonths(max(self.training_start(training_end), 0), training_end, boundary, end)
 
     def window(self, panel: Panel, now: int, tuned: bool, seed: int, previous: Arrays) -> Window:
         """What the refit at `now` sees. A model that is not `tuned` trains on all of it."""

@@ -8,6 +8,9 @@ import numpy as np
 
 from premia.core.arrays import Floats
 from premia.core.errors import FitError
+from premia.core.spectrum import eigenpairs
+
+_ROUNDING = 1e-12  # of the largest eigenvalue of a float64 correlation matrix
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,6 @@ def square_root(covariance: Floats) -> Floats:
     """R with R R' = covariance, and as many columns as its numerical rank."""
     scale = np.sqrt(np.clip(np.diag(covariance), 0, None))
     unit = np.where(scale > 0, scale, 1)  # the rank must not depend on the columns' units
-    values, vectors = np.linalg.eigh(covariance / np.outer(unit, unit))
-    kept = values > 1e-12 * values.max(initial=0)
-    root: Floats = scale[:, None] * vectors[:, kept] * np.sqrt(values[kept])
+    values, vectors = eigenpairs(covariance / np.outer(unit, unit), share=_ROUNDING)
+    root: Floats = scale[:, None] * vectors * np.sqrt(values)
     return root

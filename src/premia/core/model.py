@@ -1,4 +1,4 @@
-"""The interfaces of estimation: models, their uncertainty, residual structure and risk."""
+"""The interface of models: a `Model` learns from a `Window` and returns a `Fit`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -7,13 +7,11 @@ from enum import StrEnum
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
-from pydantic import PositiveInt
 
-from premia.core.arrays import Arrays, Floats, Ints, Mask
+from premia.core.arrays import Arrays, Floats, Ints
 from premia.core.component import Component
 from premia.core.factors import Shocks
-from premia.core.lowrank import LowRank, square_root
-from premia.core.moments import Moments
+from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
 
 Summary = Mapping[str, float | str]
@@ -181,53 +179,6 @@ def mean_squared_error(fit: Fit, panel: Panel) -> float:
     return float(np.nanmean(np.concatenate(errors) ** 2))
 
 
-@dataclass(frozen=True)
-class Regression:
-    """The minimum of `|r - Z beta|^2 / n + l1 |beta|_1 + l2 |beta|^2` (Allena, eq. 3)."""
-
-    moments: Moments
-    """Of the n rows that were fitted."""
-    coefficients: Floats
-    """beta, with an entry for each column of Z."""
-    penalised: Mask
-    """The entries of beta that the penalties fall on."""
-    l1: float
-    """The weight of the absolute penalty; 0 without a lasso."""
-    l2: float
-    """The weight of the squared penalty; 0 without a ridge."""
-    project: Callable[[Panel, Floats], Floats]
-    """One month's Z times a vector or a matrix, with any factor shocks at zero."""
-
-    def prior(self, variance: float) -> tuple[float, float]:
-        """Eq. 4's lambda1 and lambda2, whose posterior mode is this estimate."""
-        rows = float(self.moments.counts.sum())
-        return rows * self.l1 / (2 * variance**0.5), rows * self.l2
-
-    def forecast_error(self, covariance: Floats) -> Covariance:
-        """Z V Z' for the coefficients' covariance V."""
-        return LinearError(self.project, square_root(covariance))
-
-
-@dataclass(frozen=True)
-class LinearError:
-    """A `Covariance` that comes from that of a regression's coefficients, `root @ root.T`."""
-
-    project: Callable[[Panel, Floats], Floats]
-    root: Floats
-
-    def __call__(self, month: Panel) -> LowRank:
-        return LowRank.from_loadings(self.project(month, self.root))
-
-
-@runtime_checkable
-class HasRegression(Protocol):
-    """A fit that is a least-squares problem, which analytic errors and posteriors can use."""
-
-    @property
-    def regression(self) -> Regression:
-        """The problem that it solved, and the solution."""
-
-
 @runtime_checkable
 class HasErrors(Protocol):
     """The fit of a model that offers `Capability.ERRORS`."""
@@ -245,87 +196,3 @@ class HasRisk(Protocol):
 
     def exposures(self, month: Panel) -> Floats:
         """One month's exposures to the model's own factors, rows x factors."""
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """A `Fit` with the model and the window that made it: what an `Uncertainty` is given."""
-
-    model: Model
-    """Its `refit` makes a bootstrap draw."""
-    fit: Fit
-    """It makes the forecasts."""
-    window: Window
-    """With the targets that the fit learned, which a `Residual` may have changed."""
-    hidden_error: Covariance | None = None
-    """The sampling error that the residual structure hides. The engine adds it to the errors."""
-
-    @property
-    def history(self) -> Panel:
-        """Every month that the refit may see, with its targets as the data gave them."""
-        return self.window.train if self.window.history is None else self.window.history
-
-
-@dataclass(frozen=True)
-class Errors:
-    """The sampling error of one fit's forecasts: what an `Uncertainty` returns."""
-
-    covariance: Covariance
-    """From a month to the covariance of its forecasts' errors, in squared monthly decimals."""
-    dof: float = np.inf
-    """Intervals take Student's t quantiles with these degrees of freedom."""
-    summary: Summary = field(default_factory=dict)
-    """Numbers and text for the run's table of refits."""
-    complete: bool = False
-    """Whether `covariance` holds `Fitted.hidden_error` already."""
-    bias_factors: int = 0
-    """As `Forecast.bias_factors`."""
-
-
-class Uncertainty(Component):
-    """How far the forecasts may lie from the true premiums: the `uncertainty` group."""
-
-    group: ClassVar[str] = "uncertainty"
-
-    def accepts(self, model: Model) -> bool:
-        """Asked before any data is read. Look at `model.offers`, never at its class."""
-        return True
-
-    def resolve(self, model: Model) -> "Uncertainty | None":
-        """The method that runs for this model; None for no standard errors."""
-        return self
-
-    @abstractmethod
-    def estimate(self, fitted: Fitted) -> Errors:
-        """The errors of one refit, for every month that it will forecast."""
-
-
-class Residual(Component):
-    """What the fit assumes of returns around their premiums: the `residual` group."""
-
-    group: ClassVar[str] = "residual"
-
-    def accepts(self, model: Model) -> bool:
-        """Asked before any data is read. Look at `model.offers`, never at its class."""
-        return True
-
-    @abstractmethod
-    def fit(self, model: Model, window: Window) -> Fitted:
-        """Fit `model` on the window, perhaps changed first, as by taking out factor shocks."""
-
-
-class Risk(Component):
-    """A covariance of next month's returns, on a schedule of its own."""
-
-    group: ClassVar[str] = "risk"
-
-    refit_every: PositiveInt = 1
-    """Months between refits."""
-
-    def resolve(self, model: Model) -> "Risk | None":
-        """The risk model that runs beside this model; None for the model's own."""
-        return self
-
-    @abstractmethod
-    def fit(self, history: Panel, seed: int) -> Covariance:
-        """`history` holds every month whose targets are known; take as many as needed."""

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from premia.core.arrays import Floats, Mask
+from premia.core.spectrum import eigenpairs
 
 # Below this share of its own sum of squares, what is left of a column is rounding error.
 COLLINEAR = 1e-11
@@ -15,9 +16,8 @@ def inverse_root(gram: Floats) -> Floats:
     """W with W W' a generalised inverse of `gram`: collinear columns are ordinary input."""
     squares = np.diag(gram)
     unit = np.sqrt(np.where(squares > 0, squares, np.inf))
-    values, vectors = np.linalg.eigh(gram / np.outer(unit, unit))
-    kept = values > COLLINEAR * values.max(initial=0)
-    root: Floats = vectors[:, kept] / np.sqrt(values[kept]) / unit[:, None]
+    values, vectors = eigenpairs(gram / np.outer(unit, unit), share=COLLINEAR)
+    root: Floats = vectors / np.sqrt(values) / unit[:, None]
     return root
 
 

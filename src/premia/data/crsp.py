@@ -14,7 +14,7 @@ from premia.data.summary import noted
 
 if TYPE_CHECKING:
     from premia.data.reading.rows import Rows
-    from premia.data.tables.table import Table
+    from premia.data.tables.table import InputTable
 
 
 class _FromCrsp(Stocks, Source):
@@ -68,7 +68,7 @@ class _JoinedToCrsp(_FromCrsp):
     crsp: File
     """CRSP's monthly or daily stock file, legacy or CIZ."""
 
-    def roles(self, table: "Table") -> dict[str, str | None]:
+    def roles(self, table: "InputTable") -> dict[str, str | None]:
         """The column of each role but the date and the asset."""
         return {}
 
@@ -117,7 +117,7 @@ class Gkx(_JoinedToCrsp):
         )
         return noted(super().load(seed), notes=[] if self.macro else [lacking])
 
-    def roles(self, table: "Table") -> dict[str, str | None]:
+    def roles(self, table: "InputTable") -> dict[str, str | None]:
         """The industry and the idiosyncratic volatility."""
         return {"industry": table.find("sic2"), "ivol": table.find("idiovol")}
 

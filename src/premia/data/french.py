@@ -13,11 +13,11 @@ from premia.core.errors import ConfigError
 from premia.core.panel import Panel
 from premia.core.source import Source
 from premia.data.frame import panel_from_frame
-from premia.data.options import Month, Sample, Selection
+from premia.data.options import Month, PredictorOptions, SampleOptions
 
 
 @register("french")
-class French(Sample, Source):
+class French(SampleOptions, Source):
     """A file of portfolios, such as the 49 industries. Its returns are total and in percent."""
 
     path: File | None = None
@@ -66,7 +66,7 @@ class French(Sample, Source):
 
 
 @register("portfolios")
-class Portfolios(Selection, Source):
+class Portfolios(PredictorOptions, Source):
     """The 30 industry, size-value and size-momentum portfolios that ship with linearmodels."""
 
     start: Month | None = None
@@ -84,7 +84,7 @@ class Portfolios(Selection, Source):
         table = pd.read_csv(path, index_col="dates")
         factors = table[["MktRF", "SMB", "HML", "Mom", "RF"]]
         returns = table.drop(columns=factors.columns)
-        keys = self.model_dump(include={"start", "end", *Selection.model_fields})
+        keys = self.model_dump(include={"start", "end", *PredictorOptions.model_fields})
         panel = panel_from_frame(returns, layout="wide_returns", factors=factors, **keys)
         label = "French's portfolios, as shipped with linearmodels"
         return replace(panel, summary=replace(panel.summary, label=label))

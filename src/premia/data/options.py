@@ -51,7 +51,7 @@ class FileOptions(Settings):
         return encoding and codecs.lookup(encoding).name
 
 
-class Selection(Settings):
+class PredictorOptions(Settings):
     """Which columns, derived signals and macro series become predictors."""
 
     characteristics: Many[Name] | None = None
@@ -60,7 +60,7 @@ class Selection(Settings):
     """Columns, derived signals or macro series to leave out."""
 
 
-class Sample(Selection, FileOptions, Trust):
+class SampleOptions(PredictorOptions, FileOptions, Trust):
     """The months to use, and the monthly series to join to them."""
 
     start: Month | None = None
@@ -97,7 +97,7 @@ class Sample(Selection, FileOptions, Trust):
         return self
 
 
-class Stocks(Sample):
+class Stocks(SampleOptions):
     """A sample of assets that may have industries."""
 
     industries: File | None = None

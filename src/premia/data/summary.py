@@ -8,7 +8,7 @@ from premia.core.panel import DataSummary, Panel
 
 
 @dataclass
-class Ledger:
+class Tally:
     """A `DataSummary` in the making."""
 
     roles: dict[str, str] = field(default_factory=dict)
@@ -20,7 +20,7 @@ class Ledger:
         if cases.any():
             self.counts[what] = self.counts.get(what, 0) + int(cases.sum())
 
-    def include(self, other: "Ledger", label: str) -> None:
+    def include(self, other: "Tally", label: str) -> None:
         """Take over the record of a second file."""
         self.roles |= {f"{name} ({label})": role for name, role in other.roles.items()}
         self.counts |= {f"{what} ({label})": count for what, count in other.counts.items()}

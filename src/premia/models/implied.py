@@ -17,6 +17,7 @@ from premia.core.errors import FitError
 from premia.core.lowrank import LowRank, square_root
 from premia.core.model import Fit, Summary, Window
 from premia.core.panel import Panel
+from premia.core.spectrum import root_less_noise
 
 LEAST_VARIANCE = 0.25  # of the mean residual variance: a line through variances can go below zero
 
@@ -61,9 +62,7 @@ class CharacteristicRisk:
         # In units in which the stocks' own noise is the same in every direction.
         whiten = square_root(inverse)
         white = (factors - factors.mean(0)) @ np.linalg.pinv(whiten).T
-        values, vectors = np.linalg.eigh(white.T @ white / len(white))
-        kept = values > noise
-        root = whiten @ vectors[:, kept] * np.sqrt(values[kept] - noise)
+        root = whiten @ root_less_noise(white.T @ white / len(white), noise)
         return cls(root, inverse @ on_squares, LEAST_VARIANCE * float(on_squares[0]))
 
     def __call__(self, month: Panel) -> LowRank:

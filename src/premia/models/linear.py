@@ -13,18 +13,11 @@ from premia.core.component import Grid, Many, register
 from premia.core.design import Term, predictor_names, project, terms
 from premia.core.errors import ConfigError
 from premia.core.factors import STYLES, Shocks, named_columns
-from premia.core.model import (
-    Capability,
-    Coefficients,
-    Fit,
-    Model,
-    Regression,
-    Summary,
-    Window,
-)
+from premia.core.model import Capability, Coefficients, Fit, Model, Summary, Window
 from premia.core.moments import Moments, squared_error
 from premia.core.panel import Panel
 from premia.core.partialled import Partialled, inverse_root
+from premia.core.regression import Regression
 from premia.models.lasso_path import lasso_path
 
 # Lewellen's (2015) fifteen characteristics, by their names in GKX, JKP and OSAP.

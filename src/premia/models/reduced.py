@@ -11,6 +11,7 @@ from premia.core.component import Grid, register
 from premia.core.model import Model, Window
 from premia.core.moments import squared_error
 from premia.core.partialled import COLLINEAR, Partialled, inverse_root
+from premia.core.spectrum import eigenpairs
 from premia.models.linear import Design, LinearFit
 
 
@@ -57,9 +58,8 @@ class PCR(Reduced):
     """Principal component regression: the directions in which the predictors vary most."""
 
     def directions(self, gram: Floats, cross: Floats, count: int) -> Floats:
-        values, vectors = np.linalg.eigh(gram)
-        leading: Floats = vectors[:, values > COLLINEAR * values.max(initial=0)][:, ::-1]
-        return leading[:, :count]
+        _, vectors = eigenpairs(gram, share=COLLINEAR)
+        return vectors[:, ::-1][:, :count]
 
 
 @register("pls")

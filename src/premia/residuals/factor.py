@@ -10,10 +10,12 @@ from premia.core import factors
 from premia.core.arrays import Floats
 from premia.core.component import Many, register
 from premia.core.errors import ConfigError, FitError
+from premia.core.estimation import Fitted, Residual
 from premia.core.factors import Shocks
-from premia.core.model import Capability, Fit, Fitted, HasRegression, Model, Residual, Window
+from premia.core.model import Capability, Fit, Model, Window
 from premia.core.panel import Panel
 from premia.core.partialled import inverse_root
+from premia.core.regression import HasRegression
 
 
 @register("factor")

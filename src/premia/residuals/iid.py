@@ -1,7 +1,8 @@
 """Independent residuals: the model is fitted on the returns as they are."""
 
 from premia.core.component import register
-from premia.core.model import Fitted, Model, Residual, Window
+from premia.core.estimation import Fitted, Residual
+from premia.core.model import Model, Window
 
 
 @register("iid")

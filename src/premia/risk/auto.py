@@ -1,7 +1,8 @@
 """The default risk model."""
 
 from premia.core.component import register
-from premia.core.model import Capability, Covariance, Model, Risk
+from premia.core.estimation import Risk
+from premia.core.model import Capability, Covariance, Model
 from premia.core.panel import Panel
 from premia.risk.factor import FactorRisk
 

@@ -3,7 +3,8 @@
 from pydantic import PositiveInt
 
 from premia.core.component import register
-from premia.core.model import Covariance, Risk
+from premia.core.estimation import Risk
+from premia.core.model import Covariance
 from premia.core.panel import Panel
 from premia.models.coco import CocoSettings
 

@@ -9,15 +9,18 @@ from pydantic import Field
 from premia.core.arrays import Floats, Ints, Mask, percentile
 from premia.core.component import Many, register
 from premia.core.errors import FitError
+from premia.core.estimation import Risk
 from premia.core.factors import named_columns
 from premia.core.lowrank import LowRank
-from premia.core.model import Covariance, Risk
+from premia.core.model import Covariance
 from premia.core.panel import Panel
+from premia.core.spectrum import root_less_noise, symmetric_inverse_root
 from premia.risk import shrinkage
 
 _ASSETS_PER_FACTOR = 10  # with fewer, a monthly regression mostly fits noise
 _CHOICE_LASTS = 60  # months, since a new choice of factors repeats every month's regression
 _THINNEST = 0.1  # of the median month's returns: the noise of a few stray rows swamps every factor
+_COLLINEAR = 1e-8  # the variance of a mix of standardised columns that is only rounding
 _LEAST_VARIANCE = 0.1  # of the median residual variance: a stale price is not a safe asset
 _LEAST_SPECIFIC = 0.05  # of a residual's variance, so that no hedge looks perfect
 _WIDEST_VOLATILITY = 5.0  # times the median, or over it: beyond lie bad prints and stale prices
@@ -43,9 +46,7 @@ class CrossSection:
         cannot give wild factor returns.
         """
         x = _standardised(month, self.columns)
-        values, vectors = np.linalg.eigh(x.T @ x / len(x))
-        kept = values > 1e-8
-        whiten = vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T
+        whiten = symmetric_inverse_root(x.T @ x / len(x), above=_COLLINEAR)
         return np.column_stack([np.ones(len(x)), x @ whiten])
 
     def __call__(self, month: Panel) -> Floats:
@@ -122,7 +123,7 @@ class FactorRisk(Risk):
             specific = np.clip(1 - (hidden**2).sum(1), _LEAST_SPECIFIC, None)
             exposures[:, 0] += self.lasting_beta * betas
             drifting = betas * np.sqrt((1 - self.lasting_beta**2) * observed[0, 0])
-            root = _root_less_noise(observed, dilution * variances.mean())
+            root = root_less_noise(observed, dilution * variances.mean())
             loadings = np.column_stack(
                 [exposures @ root, drifting, hidden * np.sqrt(variances)[:, None]]
             )
@@ -199,11 +200,3 @@ def _squared_correlations(month: Panel) -> Floats:
     covariances = month.target @ _standardised(month) / month.n_rows
     squares: Floats = covariances**2 / month.target.var()
     return squares
-
-
-def _root_less_noise(covariance: Floats, noise: float) -> Floats:
-    """A square root of the positive part of `covariance` - `noise` I."""
-    values, vectors = np.linalg.eigh(covariance)
-    kept = values > noise
-    root: Floats = vectors[:, kept] * np.sqrt(values[kept] - noise)
-    return root

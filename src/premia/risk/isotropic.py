@@ -6,8 +6,9 @@ from pydantic import Field
 from premia.core.arrays import Floats
 from premia.core.component import register
 from premia.core.errors import FitError
+from premia.core.estimation import Risk
 from premia.core.lowrank import LowRank
-from premia.core.model import Covariance, Risk
+from premia.core.model import Covariance
 from premia.core.panel import Panel
 
 

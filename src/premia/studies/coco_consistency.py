@@ -10,7 +10,7 @@ from premia.core.arrays import Floats
 from premia.core.component import register
 from premia.core.services import Progress
 from premia.evaluation.table import Table
-from premia.models.coco.loss import Loss, Sample
+from premia.models.coco.loss import Loss, MonthlySums
 from premia.models.coco.symmetric import svec
 from premia.report.figure import Figure, Panels
 from premia.report.page import Section
@@ -98,7 +98,7 @@ class Economy:
         """|estimate - theta|, from a fresh sample of that many months."""
         from premia.models.coco.solver import Solver
 
-        sample = Sample.isotropic(*self._draw(months))
+        sample = MonthlySums.isotropic(*self._draw(months))
         solver = Solver(sample.loss(sample.weights()), "admm")
         estimate = solver.minimise(np.zeros_like(self.theta), floor=0.0).theta
         return float(np.linalg.norm(estimate - self.theta))
@@ -137,7 +137,7 @@ class Economy:
 
 
 def _loss_of_month(products: Floats, count: float) -> Loss:
-    sample = Sample.isotropic(products[None], np.array([count]))
+    sample = MonthlySums.isotropic(products[None], np.array([count]))
     return sample.loss(sample.weights())
 
 

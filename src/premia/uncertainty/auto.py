@@ -2,7 +2,8 @@
 
 from premia.core.component import register
 from premia.core.errors import ConfigError
-from premia.core.model import Capability, Errors, Fitted, HasErrors, Model, Uncertainty
+from premia.core.estimation import Errors, Fitted, Uncertainty
+from premia.core.model import Capability, HasErrors, Model
 from premia.uncertainty.sieve import SieveErrors
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from premia.core.component import register
+from premia.core.estimation import Errors, Fitted, Uncertainty
 from premia.core.lowrank import LowRank
-from premia.core.model import Capability, Errors, Fitted, Model, Uncertainty
+from premia.core.model import Capability, Model
 from premia.core.panel import Panel
 from premia.uncertainty.overlap import Overlap
 

@@ -5,17 +5,11 @@ import numpy as np
 from premia.core.arrays import Floats
 from premia.core.component import register
 from premia.core.errors import FitError
-from premia.core.model import (
-    Capability,
-    Errors,
-    Fitted,
-    HasRegression,
-    Model,
-    Regression,
-    Uncertainty,
-)
+from premia.core.estimation import Errors, Fitted, Uncertainty
+from premia.core.model import Capability, Model
 from premia.core.moments import Moments, squared_error
 from premia.core.partialled import Partialled, inverse_root
+from premia.core.regression import HasRegression, Regression
 from premia.uncertainty.overlap import Overlap
 
 

@@ -5,8 +5,10 @@ from pydantic import Field, NonNegativeInt
 
 from premia.core.arrays import Floats
 from premia.core.component import register
-from premia.core.model import Capability, Errors, Fitted, HasRegression, Model, Uncertainty
+from premia.core.estimation import Errors, Fitted, Uncertainty
+from premia.core.model import Capability, Model
 from premia.core.partialled import inverse_root
+from premia.core.regression import HasRegression
 from premia.uncertainty.posterior import Posterior
 
 

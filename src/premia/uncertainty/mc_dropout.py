@@ -7,8 +7,9 @@ from pydantic import Field
 from premia.core.arrays import Floats
 from premia.core.component import register
 from premia.core.errors import ConfigError
+from premia.core.estimation import Errors, Fitted, Uncertainty
 from premia.core.lowrank import LowRank
-from premia.core.model import Capability, Errors, Fitted, Model, Uncertainty
+from premia.core.model import Capability, Model
 from premia.core.panel import Panel
 
 

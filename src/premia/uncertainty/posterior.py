@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 
 from premia.core.arrays import Floats
-from premia.core.model import Errors, Regression, Summary
+from premia.core.estimation import Errors
+from premia.core.model import Summary
 from premia.core.moments import squared_error
 from premia.core.partialled import Partialled
+from premia.core.regression import Regression
 
 
 @dataclass(frozen=True)

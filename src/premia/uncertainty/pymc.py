@@ -10,8 +10,10 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from premia.core.component import register
-from premia.core.model import Capability, Errors, Fitted, HasRegression, Model, Uncertainty
+from premia.core.estimation import Errors, Fitted, Uncertainty
+from premia.core.model import Capability, Model
 from premia.core.partialled import inverse_root
+from premia.core.regression import HasRegression
 from premia.uncertainty.posterior import Posterior
 
 WORST_R_HAT = 1.05

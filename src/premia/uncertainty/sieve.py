@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from premia.core.component import register
+from premia.core.estimation import Errors, Fitted, Uncertainty
 from premia.core.lowrank import LowRank
-from premia.core.model import Errors, Fit, Fitted, Uncertainty
+from premia.core.model import Fit
 from premia.core.panel import Panel
 from premia.models.sieve import SieveFit, posterior
 

@@ -12,7 +12,7 @@ from premia.core.arrays import MONTH, Floats, Ints, Mask, Months
 from premia.core.choice import Choice
 from premia.core.errors import DataError
 from premia.core.panel import Panel
-from premia.data.options import Sample
+from premia.data.options import SampleOptions
 from premia.data.reading import timing
 from premia.data.reading.french import sic_industries
 from premia.data.reading.rows import KEPT, Rows
@@ -27,7 +27,7 @@ MAX_INDUSTRIES = 1000
 NYSE = ("1", "31", "n", "nyse", "true", "xnys", "new york stock exchange")
 
 
-def within_dates(rows: Rows, sample: Sample, before: int = 0) -> None:
+def within_dates(rows: Rows, sample: SampleOptions, before: int = 0) -> None:
     """Keep the chosen months, and so many `before` them, as if the file held no others."""
     first, last = sample.dates()
     first -= before * MONTH
@@ -42,7 +42,7 @@ def among(column: pd.Categorical, names: Collection[str]) -> Mask:
 
 def assemble(
     rows: Rows,
-    sample: Sample,
+    sample: SampleOptions,
     *,
     total: bool,
     factors: Monthly | None = None,

@@ -19,7 +19,7 @@ from premia.data.reading.columns import DESCRIPTIVE, PRICE_LEVEL, excluded, name
 from premia.data.reading.daily import last_known
 from premia.data.reading.rows import Rows
 from premia.data.tables.cells import holds_numbers, numbers
-from premia.data.tables.table import Table
+from premia.data.tables.table import InputTable
 from premia.data.threads import thread_map
 
 _CHUNK = 8192
@@ -115,7 +115,7 @@ def _load(rows: Rows, names: list[str], width: int) -> Floats:
     return np.column_stack([last_known(values, rows["first"], rows["row"]) for values in x.T])
 
 
-def _numeric_batches(table: Table, names: list[str]) -> Iterator[tuple[int, pl.DataFrame]]:
+def _numeric_batches(table: InputTable, names: list[str]) -> Iterator[tuple[int, pl.DataFrame]]:
     """The columns as float32, each batch with its first row. The file is never held whole."""
     start = 0
     for batch in table.batches(names, dict.fromkeys(names, pl.Float32)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from premia.core.arrays import Floats
-from premia.data.summary import Ledger
+from premia.data.summary import Tally
 
 _NEGATIVE = (-66, -77, -88, -99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.99, -99999)
 _CODES = np.array([*_NEGATIVE, -999_999, 999, 999.9, 999.99, 9999, 9999.99, 99_999, 999_999])
@@ -24,7 +24,7 @@ def codes_in(sample: Floats) -> Floats:
     return np.array(found, sample.dtype)
 
 
-def blank_codes(values: Floats, name: str, ledger: Ledger, sample: Floats | None = None) -> None:
+def blank_codes(values: Floats, name: str, ledger: Tally, sample: Floats | None = None) -> None:
     """Make the codes in a column NaN, in place. They are judged on `sample`, or on a part."""
     if sample is None:
         sample = np.append(values[:: len(values) // SAMPLE_ROWS + 1], np.fmin.reduce(values))

@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 
 from premia.core.errors import ConfigError
 from premia.core.validation import suggestion
-from premia.data.options import Selection
+from premia.data.options import PredictorOptions
 from premia.data.reading.rows import KEPT, Rows
 from premia.data.signals import DERIVED
 from premia.data.tables.cells import holds_numbers
 from premia.data.tables.dates import DATE_NAMES
 from premia.data.tables.formats import FILE_NAME
-from premia.data.tables.table import Table, plain
+from premia.data.tables.table import InputTable, plain
 
 ASSET_NAMES = (
     *("asset", "permno", "id", "asset_id", "stock", "stock_id", "ticker", "symbol", "gvkey"),
@@ -60,19 +60,23 @@ def is_bookkeeping(name: str) -> bool:
     return any(re.fullmatch(pattern, plain(name)) for pattern in _BOOKKEEPING.values())
 
 
-def named(table: Table, names: Sequence[str], key: str, added: Collection[str] = ()) -> list[str]:
+def named(
+    table: InputTable, names: Sequence[str], key: str, added: Collection[str] = ()
+) -> list[str]:
     """The table's own spelling of the columns that a setting names; derived ones may be absent."""
     absent = {name.lower() for name in (*DERIVED, *added)}
     present = [name for name in names if name.lower() not in absent or table.find(name)]
     return list(dict.fromkeys(table.require(n, remedy=f"Correct data.{key}.") for n in present))
 
 
-def excluded(table: Table, selection: Selection, added: Collection[str] = ()) -> list[str]:
+def excluded(
+    table: InputTable, selection: PredictorOptions, added: Collection[str] = ()
+) -> list[str]:
     """The table's columns that `exclude` names. The macro files must have been read."""
     return named(table, selection.exclude, "exclude", [*added, *_excluded_series(table, selection)])
 
 
-def require_derived(table: Table, selection: Selection) -> None:
+def require_derived(table: InputTable, selection: PredictorOptions) -> None:
     """For a table without characteristics: only signals and macro series can be named."""
     series = _excluded_series(table, selection)
     left_out = [name for name in selection.exclude if name not in series]
@@ -84,7 +88,7 @@ def require_derived(table: Table, selection: Selection) -> None:
             )
 
 
-def _excluded_series(table: Table, selection: Selection) -> list[str]:
+def _excluded_series(table: InputTable, selection: PredictorOptions) -> list[str]:
     series = {plain(name) for name, role in table.ledger.roles.items() if role == EXCLUDED_SERIES}
     return [name for name in selection.exclude if plain(name) in series]
 

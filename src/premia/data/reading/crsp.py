@@ -9,7 +9,7 @@ from premia.data.reading import daily
 from premia.data.reading.assemble import NYSE, TRADING, among
 from premia.data.reading.rows import Rows, kept_roles, read_rows
 from premia.data.reading.units import MONTH_DAYS, from_crsp_counts, to_decimal
-from premia.data.tables.table import Table
+from premia.data.tables.table import InputTable
 
 _EXCHANGES = {"nyse": NYSE, "amex": ("2", "32", "a", "amex"), "nasdaq": ("3", "33", "q", "nasdaq")}
 # What marks an ordinary US share: the legacy share code, or CIZ's flags.
@@ -24,7 +24,7 @@ _COMMON_STOCK = {
 _JOINED = ("ret", "market_cap", "price", "exchange", "sic", *TRADING)
 
 
-def read_crsp(table: Table, missing_return: float | None, keep: Collection[str] = ()) -> Rows:
+def read_crsp(table: InputTable, missing_return: float | None, keep: Collection[str] = ()) -> Rows:
     """Sorted monthly rows whose `ret` includes delisting, with market caps in $ millions."""
     remedy = "Give CRSP's monthly or daily stock file, in the legacy or the CIZ layout."
     date = table.require("mthcaldt", "dlycaldt", "date", "yyyymm", remedy=remedy)

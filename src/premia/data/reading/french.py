@@ -17,11 +17,11 @@ from premia.core.errors import DataError
 from premia.data.options import FileOptions
 from premia.data.tables.formats import Input, read_grid
 from premia.data.tables.grid import Header, grid_table
-from premia.data.tables.table import Table
+from premia.data.tables.table import InputTable
 from premia.data.tables.text import read_lines
 
 
-def dated_blocks(source: Input, options: FileOptions) -> dict[str, Table]:
+def dated_blocks(source: Input, options: FileOptions) -> dict[str, InputTable]:
     """Each block of monthly or daily rows under its title; none for a file in another layout."""
     grid = read_grid(source, options)
     filled = [number for number, row in enumerate(grid) if any(row)]

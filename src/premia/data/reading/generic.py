@@ -18,7 +18,7 @@ from premia.data.reading.series import read_factors, read_macro
 from premia.data.reading.units import MONTH_DAYS
 from premia.data.tables.dates import find_date, is_dated
 from premia.data.tables.formats import FILE_NAME, Input, open_table
-from premia.data.tables.table import Table
+from premia.data.tables.table import InputTable
 
 _MACRO = "macro series "
 _VALUES = ("ret", "next_ret", "price", "adjusted_price")
@@ -49,7 +49,7 @@ def read_panel(
     return characteristics.add(panel, rows, layout, reserved, prices=False)
 
 
-def _is_long(table: Table, layout: Layout) -> bool:
+def _is_long(table: InputTable, layout: Layout) -> bool:
     """A long table has a column of identifiers, and one of returns or prices."""
     if wide.has_assets_in_rows(table):
         return False
@@ -65,12 +65,12 @@ def _is_long(table: Table, layout: Layout) -> bool:
     return layout.layout == "long" or (has_values and bool(assets))
 
 
-def _given_date(table: Table, layout: Layout) -> list[str]:
+def _given_date(table: InputTable, layout: Layout) -> list[str]:
     name = layout.columns.date
     return [table.require(name, remedy="Correct data.columns.date.")] if name else []
 
 
-def _long_rows(table: Table, layout: Layout) -> Rows:
+def _long_rows(table: InputTable, layout: Layout) -> Rows:
     if not (date := _given_date(table, layout) or find_date(table)):
         raise table.lacks("date", "Name the column of dates with data.columns.date.")
     names = roles.find_roles(table, layout, date)
@@ -82,7 +82,7 @@ def _long_rows(table: Table, layout: Layout) -> Rows:
     return read_rows(table, date, names | kept_roles(table, layout.keep))
 
 
-def _wide_rows(table: Table, layout: Layout) -> Rows:
+def _wide_rows(table: InputTable, layout: Layout) -> Rows:
     if wide.has_assets_in_rows(table):
         asset = layout.columns.asset
         table = wide.transposed(

@@ -15,7 +15,7 @@ from premia.data.tables.cells import holds_numbers, labels
 from premia.data.tables.dates import read_days
 from premia.data.tables.formats import FILE_NAME
 from premia.data.tables.stacked import STACKED_ASSET
-from premia.data.tables.table import Table, listing, plain
+from premia.data.tables.table import InputTable, listing, plain
 
 _TOTAL = ("ret_adj", "ret", "return", "returns", "mthret", "dlyret", "total_return", "total_ret")
 _LOG = ("log_ret", "logret", "log_return", "log_returns")
@@ -42,13 +42,13 @@ _LAST_RESORTS = (STACKED_ASSET, "code", "firm", "company", "security", "name", F
 _WIDEST_SPREAD = 0.1  # a typical bid-ask spread; a column above it holds dollars or yields
 
 
-def asset_candidates(table: Table, claimed: Sequence[str] = ()) -> list[str]:
+def asset_candidates(table: InputTable, claimed: Sequence[str] = ()) -> list[str]:
     """The columns whose names suggest that they identify assets."""
     usual, others = (table.find_all(*names) for names in (ASSET_NAMES, _LAST_RESORTS))
     return [n for n in usual if n not in claimed] or [n for n in others if n not in claimed][:1]
 
 
-def choose_asset(table: Table, date: Sequence[str], names: Sequence[str]) -> str:
+def choose_asset(table: InputTable, date: Sequence[str], names: Sequence[str]) -> str:
     """The identifier that follows assets through time. A counter or a firm's code does not."""
     if not names:
         wide = (
@@ -94,7 +94,7 @@ def _counts_rows(ids: pd.Categorical, day: Ints) -> bool:
     return ids.categories.dtype.kind == "i" and bool(gapless.all())
 
 
-def find_roles(table: Table, layout: Layout, date: Sequence[str]) -> dict[str, str]:
+def find_roles(table: InputTable, layout: Layout, date: Sequence[str]) -> dict[str, str]:
     """The column of each role but the date."""
     given = {
         role: table.require(name, remedy=f"Correct data.columns.{role}.")
@@ -145,7 +145,7 @@ def find_roles(table: Table, layout: Layout, date: Sequence[str]) -> dict[str, s
     return names
 
 
-def _first_values(table: Table, name: str) -> Floats:
+def _first_values(table: InputTable, name: str) -> Floats:
     """The plain numbers among a column's first cells; faults are left to the full reading."""
     cells = table.head[name]
     text = cells.cast(pl.String).str.replace(",", ".") if table.decimal_comma else cells
@@ -153,7 +153,7 @@ def _first_values(table: Table, name: str) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _fits(table: Table, role: str, name: str) -> bool:
+def _fits(table: InputTable, role: str, name: str) -> bool:
     """Whether the values allow the role that the name suggests: a sector is no measurement."""
     if role in ("ret", "next_ret", "exchange"):
         return True
@@ -170,7 +170,7 @@ def _fits(table: Table, role: str, name: str) -> bool:
     return holds_numbers(table.head[name])
 
 
-def _require_agreement(table: Table, role: str, names: Sequence[str]) -> None:
+def _require_agreement(table: InputTable, role: str, names: Sequence[str]) -> None:
     if len(names) > 1:
         values = pd.DataFrame({name: _first_values(table, name) for name in names})
         differ = (values.corr("spearman", min_periods=10) < 0.95).any(axis=None)
@@ -179,14 +179,16 @@ def _require_agreement(table: Table, role: str, names: Sequence[str]) -> None:
             raise _undecided(table, role.removeprefix("adjusted_"), names)
 
 
-def _undecided(table: Table, role: str, names: Sequence[str]) -> DataError:
+def _undecided(table: InputTable, role: str, names: Sequence[str]) -> DataError:
     return DataError(
         f"{table.label} has several columns that could be the {role.replace('_', ' ')}, and they "
         f"disagree: {listing(names)}. Name one with data.columns.{role}."
     )
 
 
-def _less_a_rate(table: Table, date: Sequence[str], name: str, claimed: list[str]) -> str | None:
+def _less_a_rate(
+    table: InputTable, date: Sequence[str], name: str, claimed: list[str]
+) -> str | None:
     """The column that is this one less a small rate, the same for all assets: its excess return."""
     total, days = _first_values(table, name), table.head[list(date)].hash_rows().to_numpy()
     for other in table.names:

@@ -11,10 +11,10 @@ import polars as pl
 from premia.core.arrays import MONTH, Ints, Mask
 from premia.core.errors import ConfigError, DataError
 from premia.data.reading.codes import blank_codes
-from premia.data.summary import Ledger
+from premia.data.summary import Tally
 from premia.data.tables.cells import holds_numbers, labels, numbers
 from premia.data.tables.dates import read_days
-from premia.data.tables.table import Table
+from premia.data.tables.table import InputTable
 
 KEPT = "kept as "  # begins the role of a column that goes to `Panel.columns` under the name after
 _LABELS = ("asset", "exchange", "industry")
@@ -30,13 +30,13 @@ class Rows:
     In months made of days, "first" and "row" point into `days`, which holds those positions.
     """
 
-    table: Table
+    table: InputTable
     names: dict[str, str]  # role -> the table's column
     columns: dict[str, Any]  # NumPy arrays, or categoricals for labels
     days: Ints | None = None
 
     @property
-    def ledger(self) -> Ledger:
+    def ledger(self) -> Tally:
         """The record of what happened to the table."""
         return self.table.ledger
 
@@ -132,12 +132,12 @@ def dated(day: pd.Categorical) -> dict[str, Any]:
     return {"day": day, "date": months[day.codes]}
 
 
-def kept_roles(table: Table, names: Sequence[str]) -> dict[str, str | None]:
+def kept_roles(table: InputTable, names: Sequence[str]) -> dict[str, str | None]:
     """A role for each of the columns to keep that the table has."""
     return {KEPT + name: table.find(name) for name in names}
 
 
-def _refuse_kept_labels(table: Table, names: Mapping[str, str]) -> None:
+def _refuse_kept_labels(table: InputTable, names: Mapping[str, str]) -> None:
     """Components take a column for amounts: neutrality to sector codes is none to the sectors."""
     for name in (name for role, name in names.items() if role.startswith(KEPT)):
         if name == names.get("industry"):
@@ -154,7 +154,7 @@ def _refuse_kept_labels(table: Table, names: Mapping[str, str]) -> None:
 
 
 def read_rows(
-    table: Table,
+    table: InputTable,
     date: Sequence[str],
     names: Mapping[str, str | None],
     labelled: Collection[str] = (),

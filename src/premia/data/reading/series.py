@@ -8,17 +8,17 @@ import polars as pl
 
 from premia.core.arrays import Floats, Months
 from premia.core.errors import DataError
-from premia.data.options import Sample, Units
+from premia.data.options import SampleOptions, Units
 from premia.data.reading.codes import blank_codes
 from premia.data.reading.columns import EXCLUDED_SERIES, is_bookkeeping
 from premia.data.reading.daily import last_whole_month, trading_days
 from premia.data.reading.french import dated_blocks
 from premia.data.reading.units import MONTH_DAYS
-from premia.data.summary import Ledger
+from premia.data.summary import Tally
 from premia.data.tables.cells import holds_numbers, numbers
 from premia.data.tables.dates import find_date, is_dated, read_days
 from premia.data.tables.formats import Input, open_table
-from premia.data.tables.table import Table, plain
+from premia.data.tables.table import InputTable, plain
 
 SHARED = ("mkt", "rf")  # the same in every file, so one may fill another's gaps
 _MARKET = ("mkt_rf", "mktrf", "mkt_excess", "rm_rf", "rmrf", "market", "r_mkt")
@@ -54,7 +54,7 @@ class Monthly:
         return np.sort(self.series[name].index.to_numpy())[[0, -1]].astype("datetime64[M]")
 
 
-def read_dated(table: Table, date: Sequence[str], names: Sequence[str]) -> pd.DataFrame:
+def read_dated(table: InputTable, date: Sequence[str], names: Sequence[str]) -> pd.DataFrame:
     """Columns of numbers, with the table's rows, indexed by day; NaT if blank or a footer."""
     if not names:
         raise DataError(f"{table.label} has no column of numbers beside its dates. Check the file.")
@@ -69,7 +69,7 @@ def read_dated(table: Table, date: Sequence[str], names: Sequence[str]) -> pd.Da
     return pd.DataFrame(values.T, days, list(names))
 
 
-def _read_series(table: Table, names: Sequence[str] = ()) -> tuple[pd.DataFrame, int]:
+def _read_series(table: InputTable, names: Sequence[str] = ()) -> tuple[pd.DataFrame, int]:
     """Series by day, and the trading days from row to row. A long table becomes a wide one."""
     date = find_date(table) or table.names[:1]
     others = [name for name in table.names if name not in date and not is_bookkeeping(name)]
@@ -107,7 +107,7 @@ def _month_numbers(days: pd.Index) -> pd.Index:
     return pd.Index(days.to_numpy("M8[M]").view(np.int64))
 
 
-def read_factors(sample: Sample, ledger: Ledger, more: Sequence[Input] = ()) -> Monthly:
+def read_factors(sample: SampleOptions, ledger: Tally, more: Sequence[Input] = ()) -> Monthly:
     """Decimal monthly factor returns under lower-case names; "mkt" and "rf" are the usual two."""
     factors = Monthly()
     for source in (*sample.factors, *more):
@@ -137,7 +137,7 @@ def read_factors(sample: Sample, ledger: Ledger, more: Sequence[Input] = ()) -> 
     return factors
 
 
-def _factor_units(frame: pd.DataFrame, step: int, sample: Sample, label: str) -> Units:
+def _factor_units(frame: pd.DataFrame, step: int, sample: SampleOptions, label: str) -> Units:
     """A factor moves by some 2% a month, so the two units lie a hundredfold apart."""
     sizes = frame.drop(columns="rf", errors="ignore").abs().mean().dropna()
     limit = 0.2 * np.sqrt(step / MONTH_DAYS)
@@ -175,7 +175,7 @@ def _check_rate(rate: pd.Series, units: Units, label: str) -> None:
         )
 
 
-def read_macro(sample: Sample, ledger: Ledger, more: Sequence[Input] = ()) -> Monthly:
+def read_macro(sample: SampleOptions, ledger: Tally, more: Sequence[Input] = ()) -> Monthly:
     """Each series' last value of a month, under the month in which it is known."""
     macro = Monthly()
     for source in (*sample.macro, *more):

@@ -19,7 +19,7 @@ from premia.data.reading.series import Monthly, read_dated
 from premia.data.reading.units import MONTH_DAYS, to_decimal
 from premia.data.tables.cells import holds_numbers, labels, numbers
 from premia.data.tables.dates import DATE_LIKE, find_date
-from premia.data.tables.table import FrameTable, Table, listing, plain
+from premia.data.tables.table import FrameTable, InputTable, listing, plain
 
 _BENCHMARK = (
     r"\^.+|.* index|(mkt|rm)_?rf|mkt_excess|smb|hml|umd|risk_?free|t_?bill|[ev]wret[dx]|sprtrn"
@@ -31,12 +31,12 @@ _WILD = 0.12  # a typical monthly move, above that of nearly all stocks
 _SAME = 1e-4  # two returns that differ by less differ by their rounding
 
 
-def has_assets_in_rows(table: Table) -> bool:
+def has_assets_in_rows(table: InputTable) -> bool:
     """Whether the dates run across the header."""
     return 2 * sum(bool(DATE_LIKE.fullmatch(name)) for name in table.names) > len(table.names)
 
 
-def transposed(table: Table, asset: str | None) -> Table:
+def transposed(table: InputTable, asset: str | None) -> InputTable:
     """A table whose dates run across the header, with a column for each asset instead."""
     dates = [name for name in table.names if DATE_LIKE.fullmatch(name)]
     others = [name for name in table.names if name not in dates]
@@ -57,7 +57,7 @@ def transposed(table: Table, asset: str | None) -> Table:
 
 
 def wide_rows(
-    table: Table, role: str | None, exclude: Collection[str] = (), date: Sequence[str] = ()
+    table: InputTable, role: str | None, exclude: Collection[str] = (), date: Sequence[str] = ()
 ) -> Rows:
     """A row for each filled cell, by asset. Without a `role`, cells below zero show returns."""
     date = date or find_date(table) or table.names[:1]

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 
 from premia.core.arrays import Floats, Ints
-from premia.data.tables.table import Table
+from premia.data.tables.table import InputTable
 
 _MISSING = r"^(|-+|—|–|n\.?/?a\.?|<na>|nan|nat|null|none|\.[a-z]?)$"  # noqa: RUF001
 _VENDOR_ERROR = r"^(#[a-z]|\$\$er)"  # Excel's and Bloomberg's; Datastream's
@@ -33,7 +33,7 @@ def holds_numbers(cells: pl.Series) -> bool:
     return 10 * text.str.contains(NUMBER_LIKE).sum() >= len(text)
 
 
-def numbers(table: Table, cells: pl.Series, start: int = 0, coded: bool = False) -> Floats:
+def numbers(table: InputTable, cells: pl.Series, start: int = 0, coded: bool = False) -> Floats:
     """NaN where missing. `cells` begin at row `start`; if `coded`, a lone letter means missing."""
     if is_text(cells):
         cells = _parsed(table, cells.cast(pl.String), start, coded)
@@ -42,7 +42,7 @@ def numbers(table: Table, cells: pl.Series, start: int = 0, coded: bool = False)
     return (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).to_numpy()
 
 
-def _parsed(table: Table, cells: pl.Series, start: int, coded: bool) -> pl.Series:
+def _parsed(table: InputTable, cells: pl.Series, start: int, coded: bool) -> pl.Series:
     values = cells.cast(pl.Float64, strict=False)
     odd = (cells.is_not_null() & (values.is_null() | table.decimal_comma)).arg_true()
     if odd.is_empty():
@@ -99,7 +99,7 @@ def as_text(values: pl.Series) -> "pd.Series[str]":
     return written.mask(written.isin(["", "nan", "NaN"]))
 
 
-def labels(table: Table, cells: pl.Series, exact: bool = True) -> pd.Categorical:
+def labels(table: InputTable, cells: pl.Series, exact: bool = True) -> pd.Categorical:
     """Identifiers or categories, sorted; whole numbers where nothing is lost by it.
 
     Only an empty cell is missing, since NA is a ticker, and leading zeros stay. A label that

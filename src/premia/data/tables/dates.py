@@ -8,7 +8,7 @@ import polars as pl
 
 from premia.core.errors import DataError
 from premia.data.tables.cells import as_text, distinct, is_text
-from premia.data.tables.table import Table, listing
+from premia.data.tables.table import InputTable, listing
 
 DATE_NAMES = (
     *("date", "eom", "mthcaldt", "dlycaldt", "caldt", "dates", "datetime", "trade_date", "yyyymm"),
@@ -45,7 +45,7 @@ def is_dated(cells: pl.Series) -> bool:
     return 2 * sum(bool(DATE_LIKE.fullmatch(cell)) for cell in text) > len(text)
 
 
-def find_date(table: Table) -> list[str]:
+def find_date(table: InputTable) -> list[str]:
     """The column of dates, by its name or its cells; or the columns of year, month and day."""
     named = table.find_all(*DATE_NAMES)
     dated = [name for name in named if is_dated(table.head[name])]
@@ -65,7 +65,7 @@ def find_date(table: Table) -> list[str]:
     return (dated or named)[:1]
 
 
-def read_days(table: Table, parts: pl.DataFrame) -> pd.Categorical:
+def read_days(table: InputTable, parts: pl.DataFrame) -> pd.Categorical:
     """The day of each row, among sorted categories; missing if it is empty, or in a footer."""
     cells = parts.to_series()
     if parts.width > 1:
@@ -146,7 +146,7 @@ def _parsed(text: "pd.Series[str]", form: str) -> pd.Series:
     return days.where(days.dt.year.between(1700, 2200))
 
 
-def _local_midnight(table: Table, text: "pd.Series[str]", days: pd.Series) -> pd.Series:
+def _local_midnight(table: InputTable, text: "pd.Series[str]", days: pd.Series) -> pd.Series:
     """Midnight east of Greenwich, written in UTC, falls on the eve of the day that was meant."""
     evening = r"[T ](?:1\d|2[0-3]):(?:00|15|30)(?::00(?:\.0+)?)? ?(?:Z|UTC|\+00(?::?00)?)$"
     eve = text.str.contains(evening).to_numpy(bool, na_value=False)

@@ -1,4 +1,4 @@
-"""Opening a file, a folder of files or a DataFrame as a `Table`."""
+"""Opening a file, a folder of files or a DataFrame as an `InputTable`."""
 
 import csv
 import re
@@ -20,7 +20,7 @@ from premia.data.tables import text
 from premia.data.tables.dates import is_dated
 from premia.data.tables.grid import Grid, find_header, grid_table
 from premia.data.tables.stacked import stacked
-from premia.data.tables.table import FrameTable, Table, Types, listing
+from premia.data.tables.table import FrameTable, InputTable, Types, listing
 
 Input = Path | pd.DataFrame | pl.DataFrame | pl.LazyFrame
 
@@ -34,7 +34,7 @@ _BINARY = (*_PARQUET, *_FEATHER, *_STATISTICAL)
 _UNREAD = (".rds", ".rdata", ".pkl", ".pickle", ".mat", ".h5", ".json")
 
 
-def open_table(source: Input, options: FileOptions) -> Table:
+def open_table(source: Input, options: FileOptions) -> InputTable:
     """The table in `source`, in long form if its columns are pairs of an asset and a field."""
     if isinstance(source, Path):
         table = FolderTable(source, options) if source.is_dir() else _open_file(source, options)
@@ -60,7 +60,7 @@ def read_grid(source: Input, options: FileOptions) -> Grid:
         return text.split(text.read_lines(source, options.encoding))[0]
 
 
-def _open_file(path: Path, options: FileOptions) -> Table:
+def _open_file(path: Path, options: FileOptions) -> InputTable:
     suffix = path.suffix.lower()
     if suffix in _UNREAD:
         raise DataError(f"{path.name}: save it as Parquet, CSV, Feather, Stata, SAS or Excel.")
@@ -84,7 +84,7 @@ def _open_file(path: Path, options: FileOptions) -> Table:
         return _from_pandas(path.name, read(path))
 
 
-def _read_statistical(path: Path) -> Table:
+def _read_statistical(path: Path) -> InputTable:
     import pyreadstat
 
     try:
@@ -99,7 +99,7 @@ def _read_statistical(path: Path) -> Table:
     return table
 
 
-def _from_pandas(label: str, frame: pd.DataFrame) -> Table:
+def _from_pandas(label: str, frame: pd.DataFrame) -> InputTable:
     """An index that means something counts among the columns."""
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     levels = [n for n in levels if not isinstance(n, pd.RangeIndex)]
@@ -179,11 +179,11 @@ def _reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-class FolderTable(Table):
+class FolderTable(InputTable):
     """The tables under a folder, end to end. File names and `key=value` folders become columns."""
 
     def __init__(self, folder: Path, options: FileOptions) -> None:
-        self._parts: list[tuple[Table, dict[str, str]]] = []
+        self._parts: list[tuple[InputTable, dict[str, str]]] = []
         for path in sorted(folder.rglob("*")):
             inner = path.relative_to(folder)
             skipped = re.search(r"(^|/)([._~]|readme|licen[cs]e)", inner.as_posix(), re.IGNORECASE)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from premia.data.tables.dates import DATE_LIKE, DATE_NAMES
-from premia.data.tables.table import FrameTable, Table, plain
+from premia.data.tables.table import FrameTable, InputTable, plain
 
 Grid = list[list[str]]
 
@@ -56,7 +56,7 @@ def find_header(grid: Grid) -> Header:
     return Header(names, next(below, names + 1))
 
 
-def describe(table: Table, grid: Grid, header: Header, separator: str = "") -> None:
+def describe(table: InputTable, grid: Grid, header: Header, separator: str = "") -> None:
     """Tell a table what the grid's first rows show of it."""
     table.first_row = header.data + 1
     above = grid[max(header.names - 2, 0) : header.data]
@@ -68,7 +68,7 @@ def describe(table: Table, grid: Grid, header: Header, separator: str = "") -> N
     table.decimal_comma = commas > points or (commas == points and separator == ";")
 
 
-def grid_table(label: str, grid: Grid, header: Header) -> Table:
+def grid_table(label: str, grid: Grid, header: Header) -> InputTable:
     """The table that a whole grid holds."""
     columns = list(zip_longest(grid[header.names], *grid[header.data :], fillvalue=""))
     frame = pl.DataFrame(

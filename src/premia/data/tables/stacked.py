@@ -9,14 +9,14 @@ import polars as pl
 
 from premia.data.tables.cells import holds_numbers, is_text, numbers
 from premia.data.tables.dates import is_dated
-from premia.data.tables.table import UNNAMED, FrameTable, Table, plain
+from premia.data.tables.table import UNNAMED, FrameTable, InputTable, plain
 
 STACKED_ASSET = "heading"  # the column that a stacked table gets for its assets
 _VALUE = r"adj[._ ]?close|adjusted|close|px_last|price|ret|returns?"
 _FIELD = rf"(?:{_VALUE}|open|high|low|volume|px_\w+)"
 
 
-def stacked(table: Table) -> Table:
+def stacked(table: InputTable) -> InputTable:
     """The long form of such a table, with a row for each date and asset; any other as it is."""
     for fields, assets in _pairings(table):
         columns: dict[str, dict[str, str]] = defaultdict(dict)  # asset -> field -> column
@@ -36,7 +36,7 @@ def stacked(table: Table) -> Table:
     return table
 
 
-def _pairings(table: Table) -> Iterator[tuple[list[str], list[str]]]:
+def _pairings(table: InputTable) -> Iterator[tuple[list[str], list[str]]]:
     """Each way to read a field and an asset in every column's heading; empty for a shared date."""
     for upper, lower in combinations(table.headings, 2):
         if not _has_values([*upper, *lower]):
@@ -66,7 +66,7 @@ def _or_last(last: str, cell: str) -> str:
     return cell or last
 
 
-def _long(table: Table, columns: dict[str, dict[str, str]], shared: list[str]) -> Table:
+def _long(table: InputTable, columns: dict[str, dict[str, str]], shared: list[str]) -> InputTable:
     cells = table.read(table.names)
 
     def typed(name: str) -> pl.Series:

@@ -9,7 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from premia.core.errors import DataError
-from premia.data.summary import Ledger
+from premia.data.summary import Tally
 
 BATCH_ROWS = 32_768
 HEAD_ROWS = 2000
@@ -27,7 +27,7 @@ def listing(names: Sequence[str], limit: int = 20) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" * (len(names) > limit))
 
 
-class Table(ABC):
+class InputTable(ABC):
     """Named columns, and what a message needs to point at one of their cells."""
 
     first_row = 1  # the number that the user's own viewer shows beside the first row of data
@@ -35,7 +35,7 @@ class Table(ABC):
     date_format: str | None = None
 
     def __init__(self, label: str, header: Iterable[object]) -> None:
-        self.label, self.ledger = label, Ledger()
+        self.label, self.ledger = label, Tally()
         names = [str(name).strip() or f"{UNNAMED} {n}" for n, name in enumerate(header, 1)]
         self.repeated = {name for name, count in Counter(names).items() if count > 1}
         self.names = [f"{a} ({n})" if a in self.repeated else a for n, a in enumerate(names, 1)]
@@ -95,7 +95,7 @@ class Table(ABC):
         return DataError(f"{self.label} holds no rows of data. Export it again.")
 
 
-class FrameTable(Table):
+class FrameTable(InputTable):
     """A table that polars holds or scans. `header` renames its columns."""
 
     def __init__(

@@ -22,7 +22,7 @@ from charset_normalizer import from_bytes
 
 from premia.core.errors import DataError
 from premia.data.tables.grid import TOP_ROWS, Grid, describe, find_header
-from premia.data.tables.table import Table, Types, listing
+from premia.data.tables.table import InputTable, Types, listing
 
 T = TypeVar("T")
 BLOCK_BYTES = 2**24
@@ -96,7 +96,7 @@ def _read_ahead(blocks: Iterator[T]) -> Iterator[T]:
             yield block
 
 
-class TextTable(Table):
+class TextTable(InputTable):
     """CSV and its kin. The file is never held whole."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:

@@ -12,7 +12,7 @@ from premia.core.panel import Panel
 from premia.data.vetting.anchors import anchors
 from premia.data.vetting.copies import copies_of_the_target, next_values
 from premia.data.vetting.foresight import doubts, foresight
-from premia.data.vetting.sample import Finding, Sample, characteristic_sample, macro_sample
+from premia.data.vetting.sample import Finding, ScreenedColumns, characteristic_sample, macro_sample
 from premia.data.vetting.target import vet_target
 from premia.data.vetting.together import rebuilt_target
 
@@ -65,7 +65,7 @@ def _column_for(panel: Panel, role: str) -> str | None:
     return next((name for name, use in panel.summary.roles.items() if use.startswith(role)), None)
 
 
-def _findings(sample: Sample, trusted: Collection[str]) -> list[Finding]:
+def _findings(sample: ScreenedColumns, trusted: Collection[str]) -> list[Finding]:
     """One finding for each column, so that leaving them all out ends the matter."""
     cleared = [name for name in sample.names if name.lower() not in trusted]
     if not cleared or np.isnan(sample.target).all():
@@ -81,7 +81,7 @@ def _findings(sample: Sample, trusted: Collection[str]) -> list[Finding]:
     return findings
 
 
-def _alone(sample: Sample) -> Iterator[Finding]:
+def _alone(sample: ScreenedColumns) -> Iterator[Finding]:
     """The most telling reasons come first."""
     yield from next_values(sample)
     yield from copies_of_the_target(sample)

@@ -10,7 +10,7 @@ from premia.core.arrays import Floats, Ints
 from premia.data.links import values_at
 from premia.data.ranks import scaled_ranks
 from premia.data.vetting.agreement import Agreement
-from premia.data.vetting.sample import Finding, Sample
+from premia.data.vetting.sample import Finding, ScreenedColumns
 
 _LEAST_ASSETS, _LEAST_MONTHS = 10, 12
 _NEARLY_ALL, _CLEARLY_FEWER = 0.8, 0.2  # a share of the assets, and a difference in such shares
@@ -34,7 +34,7 @@ class _Histories(NamedTuple):
     std: Floats
 
 
-def anchors(sample: Sample) -> Iterator[Finding]:
+def anchors(sample: ScreenedColumns) -> Iterator[Finding]:
     """What each column's course over its asset's whole history gives away."""
     lasting = np.bincount(sample.asset)[sample.asset] >= _LEAST_MONTHS
     assets = np.unique(sample.asset[lasting])
@@ -86,7 +86,9 @@ def _persistence(ranks: Floats, previous: Ints) -> Floats:
     return persistence
 
 
-def _ends_at_one_value(sample: Sample, x: Floats, own: _Histories, predicts: bool) -> str | None:
+def _ends_at_one_value(
+    sample: ScreenedColumns, x: Floats, own: _Histories, predicts: bool
+) -> str | None:
     """As a factor that adjusts for later splits ends at 1, and a countdown at 0."""
     final = np.median(own.last)
     at_start, at_end = np.mean(own.first == final), np.mean(own.last == final)
@@ -107,7 +109,7 @@ def _ends_at_one_value(sample: Sample, x: Floats, own: _Histories, predicts: boo
     return f"ends at {final:g} for {at_end:.0%} of the assets, so it is measured from their end"
 
 
-def _scaled_on_all_months(sample: Sample, x: Floats, own: _Histories) -> str | None:
+def _scaled_on_all_months(sample: ScreenedColumns, x: Floats, own: _Histories) -> str | None:
     def alike(moments: Floats, tolerance: float) -> bool:
         gaps = np.abs(moments - np.median(moments))
         return bool(np.mean(gaps <= tolerance * np.median(own.std)) >= _NEARLY_ALL)
@@ -122,7 +124,7 @@ def _scaled_on_all_months(sample: Sample, x: Floats, own: _Histories) -> str | N
     return None
 
 
-def _converges(sample: Sample, x: Floats) -> str | None:
+def _converges(sample: ScreenedColumns, x: Floats) -> str | None:
     """Prices drift apart as time passes. Adjusted backwards from the end, they draw together."""
     returns = np.log1p(np.where(sample.past > -1, sample.past, np.nan))
     for level in [x, np.log(x)] if np.nanmin(x) > 0 else [x]:
@@ -156,7 +158,7 @@ def _last_value(fixed: Floats, names: tuple[str, ...], first: Floats, last: Floa
     return f"holds in every month the last value of {names[copied[0]]}" if len(copied) else None
 
 
-def _mean_return(sample: Sample, fixed: Floats, assets: Ints) -> str | None:
+def _mean_return(sample: ScreenedColumns, fixed: Floats, assets: Ints) -> str | None:
     """Given a premium, the halves of a history are independent; given their sum, opposed."""
     returns = pd.Series(sample.target - sample.monthly_mean(sample.target))
     halves = returns.groupby([sample.asset, sample.alternate]).mean().unstack()

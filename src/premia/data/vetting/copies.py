@@ -9,7 +9,7 @@ from premia.core.arrays import Floats, Mask
 from premia.data.intermittent import count_by_column
 from premia.data.links import values_at
 from premia.data.vetting.agreement import Agreement
-from premia.data.vetting.sample import Finding, Sample
+from premia.data.vetting.sample import Finding, ScreenedColumns
 
 _SAME = 0.95  # the rank correlation between the changes of a column and of its copy
 _LEADS = (1, 2, 3, 6, 12)
@@ -19,7 +19,7 @@ _TOLERANCE = 1e-6  # single precision holds a return to this
 _LEAST_COPIES, _TIMES_CHANCE = 30, 4
 
 
-def copies_of_the_target(sample: Sample) -> Iterator[Finding]:
+def copies_of_the_target(sample: ScreenedColumns) -> Iterator[Finding]:
     """Columns that hold the next return on some rows, as when gaps were filled with it.
 
     Rounded values also meet by chance, so the matches are set against those with the next row's.
@@ -43,7 +43,7 @@ def copies_of_the_target(sample: Sample) -> Iterator[Finding]:
                 yield Finding((sample.names[column],), reason)
 
 
-def next_values(sample: Sample) -> Iterator[Finding]:
+def next_values(sample: ScreenedColumns) -> Iterator[Finding]:
     """Columns that are another's later value, unless it is the other that was shifted back."""
     step = sample.pair_step
     changes = sample.changes[::step]
@@ -59,7 +59,7 @@ def next_values(sample: Sample) -> Iterator[Finding]:
                 yield Finding((sample.names[leader],), f"is {when} of {sample.names[follower]}")
 
 
-def _was_shifted_forward(sample: Sample, leader: int, follower: int) -> bool:
+def _was_shifted_forward(sample: ScreenedColumns, leader: int, follower: int) -> bool:
     """A lead leaves the last month empty and a lag the first. Failing both, a lead foretells."""
     first, last = (
         _given(sample.x[sample.month == sample.month[end]][:, [leader, follower]])

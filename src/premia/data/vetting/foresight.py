@@ -9,7 +9,7 @@ from premia.core.arrays import Floats, Ints, percentile
 from premia.data.links import values_at
 from premia.data.ranks import scaled_ranks
 from premia.data.vetting.agreement import Agreement
-from premia.data.vetting.sample import Finding, Sample
+from premia.data.vetting.sample import Finding, ScreenedColumns
 
 # Rank correlations with a later month's return. Real characteristics stay below the first.
 _UNLIKELY = 0.12
@@ -31,7 +31,7 @@ _FAR, _NEAR, _NORMAL_RATIO = 0.01, (0.05, 0.15), 2.05
 _NEXT = "next month's return"
 
 
-def foresight(sample: Sample) -> Iterator[Finding]:
+def foresight(sample: ScreenedColumns) -> Iterator[Finding]:
     """What each column gives away alone. A column may be found in several ways."""
     later = _months_ahead(sample, sample.outcome[:, 0])
     labels = [_NEXT, *(f"the return {lead} months ahead" for lead in _LEADS[1:])]
@@ -54,7 +54,7 @@ def foresight(sample: Sample) -> Iterator[Finding]:
     yield from _in_sizes(sample)
 
 
-def doubts(sample: Sample) -> Iterator[Finding]:
+def doubts(sample: ScreenedColumns) -> Iterator[Finding]:
     """Columns that foretell more than is likely, though a real signal might."""
     agreement = Agreement.of(sample.levels, sample.outcome, sample.offsets)
     correlation = agreement.correlation
@@ -63,7 +63,7 @@ def doubts(sample: Sample) -> Iterator[Finding]:
 
 
 def in_some_months(
-    sample: Sample, verb: str, values: Floats, columns: Sequence[tuple[str, ...]]
+    sample: ScreenedColumns, verb: str, values: Floats, columns: Sequence[tuple[str, ...]]
 ) -> Iterator[Finding]:
     """The columns of `values` that foretell the return in some run of months."""
     agreement = Agreement.of(values, sample.outcome, sample.offsets)
@@ -76,7 +76,7 @@ def in_some_months(
 
 
 def in_the_noise(
-    sample: Sample, verb: str, values: Floats, columns: Sequence[tuple[str, ...]]
+    sample: ScreenedColumns, verb: str, values: Floats, columns: Sequence[tuple[str, ...]]
 ) -> Iterator[Finding]:
     """Strong columns of `values` that follow the return far out into its fat tails.
 
@@ -97,7 +97,7 @@ def in_the_noise(
 
 
 def _beyond(
-    sample: Sample,
+    sample: ScreenedColumns,
     verb: str,
     values: Floats,
     outcomes: Floats,
@@ -112,7 +112,7 @@ def _beyond(
         yield Finding((sample.names[column],), reason)
 
 
-def _level_tells(sample: Sample, outcomes: Floats) -> Floats:
+def _level_tells(sample: ScreenedColumns, outcomes: Floats) -> Floats:
     """A real signal's change tells less than its level does."""
     return np.abs(Agreement.of(sample.levels, outcomes, sample.offsets).correlation)
 
@@ -121,7 +121,7 @@ def _correlated(verb: str, correlation: float, outcome: str) -> str:
     return f"{verb} a rank correlation of {correlation:.2f} with {outcome}"
 
 
-def _months_ahead(sample: Sample, outcome: Floats) -> Floats:
+def _months_ahead(sample: ScreenedColumns, outcome: Floats) -> Floats:
     """Rows x leads: the outcome of the asset's later rows, its own row's first."""
     outcomes = []
     links: Ints = np.arange(len(outcome))
@@ -132,7 +132,7 @@ def _months_ahead(sample: Sample, outcome: Floats) -> Floats:
     return np.column_stack(outcomes)
 
 
-def _in_some_assets(sample: Sample) -> Iterator[Finding]:
+def _in_some_assets(sample: ScreenedColumns) -> Iterator[Finding]:
     """The assets that look best in alternate months are judged on the months between."""
     values, learning = sample.less_asset_means(sample.levels), sample.alternate == 0
     products = pd.DataFrame(values[learning] * sample.outcome[learning])
@@ -145,7 +145,7 @@ def _in_some_assets(sample: Sample) -> Iterator[Finding]:
         yield from _beyond(sample, verb, judged, sample.outcome, [_NEXT], _IN_PART)
 
 
-def _in_disguise(sample: Sample) -> Iterator[Finding]:
+def _in_disguise(sample: ScreenedColumns) -> Iterator[Finding]:
     """Leaks that no straight line shows: in a fold, in gaps, and in rare flags."""
     levels, outcome = sample.levels, sample.outcome
     gaps = sample.ranks(np.isnan(sample.x).astype(np.float32))
@@ -159,7 +159,7 @@ def _in_disguise(sample: Sample) -> Iterator[Finding]:
             yield Finding((sample.names[column],), reason)
 
 
-def _in_sizes(sample: Sample) -> Iterator[Finding]:
+def _in_sizes(sample: ScreenedColumns) -> Iterator[Finding]:
     """Which assets are the risky ones is no secret; when they will move is."""
     sizes = sample.ranks(np.abs(np.column_stack([sample.target, sample.outcome])))
     sizes, labels = sample.less_asset_means(sizes), [f"the size of {_NEXT}"] * 2

@@ -29,7 +29,7 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ScreenedColumns:
     """Columns beside the next month's return, in groups of rows that err independently."""
 
     names: tuple[str, ...]
@@ -143,7 +143,7 @@ class Sample:
         return following_rows(self.previous)
 
 
-def characteristic_sample(panel: Panel, others: Mapping[str, Floats]) -> Sample:
+def characteristic_sample(panel: Panel, others: Mapping[str, Floats]) -> ScreenedColumns:
     """The panel's characteristics and the `others`, for as many assets as are cheap to judge."""
     names = (*panel.names, *others)
     rows = np.clip(_MOST_VALUES // max(len(names), 1), _LEAST_ROWS, _MOST_ROWS)
@@ -152,7 +152,7 @@ def characteristic_sample(panel: Panel, others: Mapping[str, Floats]) -> Sample:
     part = panel.keep(kept)
     past = np.asarray(part.ret)
     quotes = {"the price": part.price, "the market cap": part.market_cap}
-    return Sample(
+    return ScreenedColumns(
         names=names,
         x=_finite(np.column_stack([part.x, *(values[kept] for values in others.values())])),
         target=_surprises(part),
@@ -167,12 +167,12 @@ def characteristic_sample(panel: Panel, others: Mapping[str, Floats]) -> Sample:
     )
 
 
-def macro_sample(panel: Panel) -> Sample:
+def macro_sample(panel: Panel) -> ScreenedColumns:
     """The macro series, beside the next month's return of the average asset."""
     surprises = pd.Series(_surprises(panel).clip(-1, 1))
     average = surprises.groupby(panel.month_of_row).mean().reindex(range(panel.n_months)).to_numpy()
     previous = np.r_[ABSENT, np.arange(panel.n_months - 1)]
-    return Sample(
+    return ScreenedColumns(
         names=panel.macro_names,
         x=_finite(panel.macro),
         target=average,

@@ -6,14 +6,14 @@ from premia.core.arrays import Floats, Ints
 from premia.core.errors import DataError
 from premia.data.links import ABSENT, values_at
 from premia.data.vetting.agreement import Agreement
-from premia.data.vetting.sample import Sample
+from premia.data.vetting.sample import ScreenedColumns
 
 _OVERLAP = 0.35  # two-month returns have an autocorrelation of 0.5; smoothed real ones stay below
 _COPY = 0.8
 _FURTHEST_SHIFT = 12  # months
 
 
-def vet_target(sample: Sample, name: str, listed: str) -> None:
+def vet_target(sample: ScreenedColumns, name: str, listed: str) -> None:
     """Stop at a target that overlaps its neighbours, or was shifted the wrong way.
 
     `listed` is its column's `name` as a list on the command line.
@@ -37,7 +37,7 @@ def vet_target(sample: Sample, name: str, listed: str) -> None:
         )
 
 
-def _past_returns(sample: Sample) -> Floats:
+def _past_returns(sample: ScreenedColumns) -> Floats:
     """Rows x lags: the ranks of the asset's returns, that of the row's own month first."""
     links: Ints = np.arange(len(sample.target))
     past = []

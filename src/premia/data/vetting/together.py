@@ -7,7 +7,7 @@ import numpy as np
 from premia.core.arrays import Floats, Mask
 from premia.data.vetting.agreement import Agreement
 from premia.data.vetting.foresight import in_some_months, in_the_noise
-from premia.data.vetting.sample import Finding, Sample
+from premia.data.vetting.sample import Finding, ScreenedColumns
 
 # The rank correlations with the next return that no real pair, and no real model, reaches.
 _REAL_PAIR, _REAL_MODEL, _WITH_QUOTE = 0.33, 0.4, 0.5
@@ -15,7 +15,7 @@ _RIDGE = 1e-9  # on the scale of correlations: small, as a leak may be the gap b
 _KEPT_FIT = 0.9  # the share of a fit that the columns which are named must keep
 
 
-def rebuilt_target(sample: Sample) -> Finding | None:
+def rebuilt_target(sample: ScreenedColumns) -> Finding | None:
     """The first set of columns whose sum, ratio or product foretells the return."""
     for forecast, columns, limit in _combinations(sample):
         if not set(columns) & set(sample.names):
@@ -35,7 +35,7 @@ def rebuilt_target(sample: Sample) -> Finding | None:
     return None
 
 
-def _combinations(sample: Sample) -> Iterator[tuple[Floats, tuple[str, ...], float]]:
+def _combinations(sample: ScreenedColumns) -> Iterator[tuple[Floats, tuple[str, ...], float]]:
     """The best forecast of each form, with the columns that it uses and its limit."""
     names, values = sample.with_quotes
     logarithms = np.log(np.abs(np.where(values == 0, np.nan, values)))

@@ -30,7 +30,7 @@ ANALYSIS = "The specification curve"
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Specifications:
     """A sweep's specifications, on the months that they all share."""
 
     trials: list[Trial]
@@ -83,7 +83,7 @@ def sharpe_se(returns: Floats) -> float:
     return ANNUAL * newey_west_se(sharpe_losses(returns[:, None])[:, 0])
 
 
-def curve_table(design: Design) -> Table:
+def curve_table(design: Specifications) -> Table:
     """The numbers of the specification curve."""
     curve = design.curve
     frame = pd.DataFrame(
@@ -102,7 +102,7 @@ def curve_table(design: Design) -> Table:
     )
 
 
-def spread_table(design: Design) -> Table:
+def spread_table(design: Specifications) -> Table:
     """For each portfolio, the spread that the design choices cause, beside the sampling error."""
     rows = []
     for name, own in design.estimates.groupby("portfolio", sort=False):
@@ -133,7 +133,7 @@ def spread_table(design: Design) -> Table:
     )
 
 
-def choices_table(design: Design) -> Table:
+def choices_table(design: Specifications) -> Table:
     """Each choice's part in the spread of the curve, the largest first."""
     sharpes = design.curve["sharpe"]
     levels = design.choices.loc[sharpes.index]

@@ -10,18 +10,21 @@ from premia.core.arrays import Floats, Ints
 from premia.core.design import Term
 from premia.core.errors import FitError
 from premia.core.lowrank import LowRank
-from premia.core.model import Fit, Regression, Summary
+from premia.core.model import Fit, Summary
 from premia.core.moments import Moments
 from premia.core.panel import Panel
+from premia.core.regression import Regression
 from premia.core.scores import among, dawid_sebastiani
-from premia.models.coco.features import CosineFeatures, Features, learn_features
-from premia.models.coco.loss import Loss, Sample
+from premia.core.spectrum import eigenpairs
+from premia.models.coco.features import CosineFeatures, FeatureMap, learn_features
+from premia.models.coco.loss import Loss, MonthlySums
 from premia.models.coco.settings import CocoSettings, SolverName
 from premia.models.coco.solver import Solution, Solver
 from premia.models.coco.symmetric import svec
 from premia.models.coco.truncation import TruncatedRegression, residual_scores, truncation_error
 from premia.models.coco.variances import MOST_COVARIATES, CovariateSums, RowSums
 
+_NO_RISK = 1e-9  # a factor's variance, as a share of the assets' own, that counts as none
 LEAST_MONTHS = 12  # that a feature must be spread over
 LEAST_VARIANCE = 0.01  # of sigma_bm^2: keeps Sigma invertible where factors explain everything
 
@@ -31,9 +34,9 @@ class Training:
     """A window's feature maps and monthly sums, which every penalty and bootstrap draw shares."""
 
     train: Panel
-    phi: Features
-    psi: Features | None  # None if the idiosyncratic variance is isotropic
-    sample: Sample
+    phi: FeatureMap
+    psi: FeatureMap | None  # None if the idiosyncratic variance is isotropic
+    sample: MonthlySums
     scores: Floats | None  # each month's `residual_scores`, where the rows had to be read
 
     @classmethod
@@ -78,7 +81,7 @@ class Training:
             yield CocoFit.of(settings, self, loss, penalty, solver.minimise(penalty, floor))
 
     def _isotropic_variance(self, weights: Floats, floor: float, solver: SolverName) -> float:
-        loss = Sample.isotropic(self.sample.products, self.sample.counts).loss(weights)
+        loss = MonthlySums.isotropic(self.sample.products, self.sample.counts).loss(weights)
         return float(Solver(loss, solver).minimise(np.zeros_like(loss.gradient), floor).theta[-1])
 
 
@@ -107,9 +110,9 @@ class CocoFit(Fit):
         """Split the solved program into the factors' premiums, their risk and the assets' own."""
         systematic, level, idiosyncratic = loss.matrices(solution.theta)
         premiums = systematic[0, 1:]
-        values, vectors = np.linalg.eigh(systematic[1:, 1:] - np.outer(premiums, premiums))
-        kept = values > 1e-9 * level.item()
-        root = vectors[:, kept] * np.sqrt(values[kept])
+        covariance = systematic[1:, 1:] - np.outer(premiums, premiums)
+        values, vectors = eigenpairs(covariance, above=_NO_RISK * level.item())
+        root = vectors * np.sqrt(values)
         objective = loss(solution.theta) + float(penalty @ solution.theta)
         return cls(
             settings, training, solution, objective, premiums, root, level.item(), idiosyncratic
@@ -196,16 +199,20 @@ def estimate(settings: CocoSettings, train: Panel, validation: Panel) -> CocoFit
     return fits[int(np.argmax(scores <= scores.min() + 1e-7))]  # rounding must not break a tie
 
 
-def _sums(train: Panel, phi: Features, psi: Features | None) -> tuple[Sample, Floats | None]:
+def _sums(
+    train: Panel, phi: FeatureMap, psi: FeatureMap | None
+) -> tuple[MonthlySums, Floats | None]:
     """From the covariates' monthly moments if those suffice, and otherwise from the rows."""
     if not isinstance(phi, CosineFeatures) or (psi and len(phi.mixing) > MOST_COVARIATES):
         return _sums_of_rows(train, phi, psi)
     moments = phi.covariates.normalised_moments(train)
     variances = CovariateSums(train, phi.covariates, phi.mixing, psi.mixing) if psi else None
-    return Sample(phi.products(moments), moments.counts, variances), None
+    return MonthlySums(phi.products(moments), moments.counts, variances), None
 
 
-def _sums_of_rows(train: Panel, phi: Features, psi: Features | None) -> tuple[Sample, Floats]:
+def _sums_of_rows(
+    train: Panel, phi: FeatureMap, psi: FeatureMap | None
+) -> tuple[MonthlySums, Floats]:
     products, counts, scores, variances = [], [], [], []
     for month in train.each_month():
         known = ~np.isnan(month.target)
@@ -219,4 +226,4 @@ def _sums_of_rows(train: Panel, phi: Features, psi: Features | None) -> tuple[Sa
         if psi:
             variances.append(RowSums.of_month(features, psi(month)[known], returns))
     sums = RowSums(np.array(variances)) if psi else None
-    return Sample(np.array(products), np.array(counts), sums), np.array(scores)
+    return MonthlySums(np.array(products), np.array(counts), sums), np.array(scores)

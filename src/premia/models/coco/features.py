@@ -28,7 +28,7 @@ RADIAL: dict[Kernel, Callable[[Floats], Floats]] = {
 
 
 @dataclass(frozen=True)
-class Features(ABC):
+class FeatureMap(ABC):
     """The map Phi from an asset's covariates to its exposures: a low-rank root of the kernel."""
 
     covariates: Covariates
@@ -56,7 +56,7 @@ class Features(ABC):
 
 
 @dataclass(frozen=True)
-class CosineFeatures(Features):
+class CosineFeatures(FeatureMap):
     """phi(z) = z' mixing / |z|."""
 
     def _evaluate(self, month: Panel) -> Floats:
@@ -98,7 +98,7 @@ class RadialKernel:
 
 
 @dataclass(frozen=True)
-class RadialFeatures(Features):
+class RadialFeatures(FeatureMap):
     """phi(z) = [1, k(z, pivots)] mixing. Distances ignore a constant covariate, hence the 1."""
 
     kernel: RadialKernel
@@ -112,7 +112,7 @@ class RadialFeatures(Features):
         return features
 
 
-def learn_features(settings: CocoSettings, train: Panel, rank: int) -> Features:
+def learn_features(settings: CocoSettings, train: Panel, rank: int) -> FeatureMap:
     """At most `rank` features: fewer, if the kernel's rank or the trace tolerance is met."""
     covariates = Covariates.of(settings, train)
     if settings.kernel != "cosine":

@@ -39,7 +39,7 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class Sample:
+class MonthlySums:
     """All that the loss needs from each month (the first axis)."""
 
     products: Floats  # [Phi, x]'[Phi, x]

@@ -10,10 +10,11 @@ import numpy as np
 
 from premia.core.arrays import Floats
 from premia.core.lowrank import LowRank
-from premia.core.model import Covariance, Regression
+from premia.core.model import Covariance
 from premia.core.panel import Panel
-from premia.models.coco.features import NEGLIGIBLE, CosineFeatures, Features
-from premia.models.coco.loss import Sample
+from premia.core.regression import Regression
+from premia.models.coco.features import NEGLIGIBLE, CosineFeatures, FeatureMap
+from premia.models.coco.loss import MonthlySums
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class TruncatedRegression(Regression):
 
 
 def truncation_error(
-    train: Panel, phi: Features, sample: Sample, scores: Floats | None
+    train: Panel, phi: FeatureMap, sample: MonthlySums, scores: Floats | None
 ) -> Covariance:
     """The second moment of the omitted premium, given its noisy least-squares estimate.
 
@@ -50,7 +51,7 @@ def truncation_error(
     return lambda month: LowRank(omitted(month), np.full(month.n_rows, (1 - share) * signal))
 
 
-def residual_scores(month: Panel, phi: Features, products: Floats) -> Floats:
+def residual_scores(month: Panel, phi: FeatureMap, products: Floats) -> Floats:
     """A month's normalised covariates times its residuals from its own OLS factors."""
     residuals = month.target - phi(month) @ _factors(products)
     residuals[np.isnan(residuals)] = 0

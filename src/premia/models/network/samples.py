@@ -23,7 +23,7 @@ HELD_VALUES = 2**26  # the most predictor values that are kept ready: 256 MB
 Batch = tuple[Tensor, Tensor]
 
 
-class Rows:
+class StandardisedRows:
     """Standardised rows of a panel: kept on the device if they fit, else made for each batch."""
 
     def __init__(self, panel: Panel, rows: Ints, scaling: Scaling, device: torch.device) -> None:
@@ -47,7 +47,7 @@ class Rows:
 class FixedBatches:
     """The same batches at every pass. Lightning would take a list for a list of loaders."""
 
-    rows: Rows
+    rows: StandardisedRows
     batches: Sequence[Ints]
 
     def __len__(self) -> int:
@@ -111,8 +111,8 @@ class Samples:
         if scaling is self._prepared:
             return
         self._prepared = scaling
-        self._train = Rows(self.window.train, self.rows, scaling, device)
-        held_out = Rows(self.window.validation, self.held_out, scaling, device)
+        self._train = StandardisedRows(self.window.train, self.rows, scaling, device)
+        held_out = StandardisedRows(self.window.validation, self.held_out, scaling, device)
         self.validation = FixedBatches(held_out, self.validation_batches)
 
     def example(self) -> Floats:

@@ -28,7 +28,7 @@ COLLAPSE_WARNING = (
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class TrainedModules:
     """One candidate's trained modules."""
 
     candidate: Trainable
@@ -57,7 +57,7 @@ def train(model: Trainable, window: Window) -> Fit:
     kind = model.learner(stacks[0], samples.standard, seed=0).kind(example)
     loss = _validation_loss(kind, samples)
 
-    ensembles: list[Ensemble] = []
+    ensembles: list[TrainedModules] = []
     carried: dict[str, Floats] = {}
     for number, stack in enumerate(stacks):
         scaling = samples.scaling(stack[0].screening[0])
@@ -77,7 +77,7 @@ def train(model: Trainable, window: Window) -> Fit:
             if model.warm_start:
                 carried |= {prefix + name: values for name, values in weights.items()}
         for candidate, modules in zip(stack, zip(*runs, strict=True), strict=True):
-            ensembles.append(Ensemble(candidate, scaling, seeds, modules))
+            ensembles.append(TrainedModules(candidate, scaling, seeds, modules))
 
     finite = [ensemble for ensemble in ensembles if np.isfinite(ensemble.outputs).all()]
     if not finite:
@@ -88,7 +88,7 @@ def train(model: Trainable, window: Window) -> Fit:
     return from_weights(fit, window) if kind == "weights" else from_scores(fit, window)
 
 
-def _fit(best: Ensemble, kind: Output, carried: Arrays) -> Fit:
+def _fit(best: TrainedModules, kind: Output, carried: Arrays) -> Fit:
     model = best.candidate
     notes = {**model.chosen(), "best_epoch": round(np.mean([m.epoch for m in best.modules]))}
     if best.outputs.std() <= COLLAPSED * (kind == "premiums"):

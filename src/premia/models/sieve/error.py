@@ -5,7 +5,7 @@ import numpy as np
 from premia.core.arrays import Floats
 from premia.core.partialled import inverse_root
 from premia.models.sieve.selection import Selection
-from premia.models.sieve.shrinkage import Posterior
+from premia.models.sieve.shrinkage import ShrunkSlopes
 from premia.models.sieve.terms import Block
 
 _RANK = 96
@@ -19,7 +19,7 @@ _ALONG = 0.3  # of the curved part itself: what was missed tends to sharpen what
 _UNTIMED = 0.6  # of a slope's variance that macro series explain: it moves by so much besides
 
 
-def error_parts(fitted: Posterior, gram: Floats, selection: Selection) -> tuple[Floats, Floats]:
+def error_parts(fitted: ShrunkSlopes, gram: Floats, selection: Selection) -> tuple[Floats, Floats]:
     """`SieveFit.root` and `SieveFit.rest`, given the terms' second moments `gram`."""
     blocks, sizes = selection.blocks, np.diag(gram)
     covariance = fitted.covariance.astype(np.float64)

@@ -7,6 +7,7 @@ import numpy as np
 
 from premia.core.arrays import Floats
 from premia.core.panel import Panel
+from premia.core.spectrum import symmetric_inverse_root
 from premia.models.sieve.sample import KEPT_ROWS, Sample
 from premia.models.sieve.selection import Selection
 
@@ -26,17 +27,10 @@ def cross_sectional_gram(
     exact = sample.linear_gram[np.ix_(positions, positions)] / sample.counts.sum()
     sampled = gram[np.ix_(linear, linear)]
     # The other terms keep their sampled slopes on the linear ones, and what those leave.
-    root = symmetric_inverse_root(sampled)
+    root = symmetric_inverse_root(sampled, COLLINEAR)
     slopes = root @ (root @ gram[linear])
     slopes[:, linear] = np.eye(len(exact))
     return gram + slopes.T @ (exact - sampled) @ slopes, rows
-
-
-def symmetric_inverse_root(gram: Floats) -> Floats:
-    """It whitens with the least change, and is zero in the directions of collinear terms."""
-    values, vectors = np.linalg.eigh(gram)
-    kept = values > COLLINEAR
-    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T)
 
 
 def _sampled(sample: Sample, selection: Selection, history: Panel) -> tuple[Floats, int]:

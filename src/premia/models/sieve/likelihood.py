@@ -13,7 +13,8 @@ import numpy as np
 from premia.core.arrays import Floats, Ints
 from premia.core.lowrank import LowRank
 from premia.core.panel import Panel
-from premia.models.sieve.gram import COLLINEAR, cross_sectional_gram, symmetric_inverse_root
+from premia.core.spectrum import symmetric_inverse_root
+from premia.models.sieve.gram import COLLINEAR, cross_sectional_gram
 from premia.models.sieve.noise import Noise
 from premia.models.sieve.sample import Sample
 from premia.models.sieve.selection import Selection
@@ -101,7 +102,7 @@ def _whitened(gram: Floats, blocks: Ints) -> tuple[Floats, Floats]:
     for start, stop in pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, len(blocks)]):
         own, shared = slice(start, stop), design[:start, start:stop]
         left = gram[own, start:] - shared.T @ design[:start, start:]
-        whiten[own, own] = root = symmetric_inverse_root(left[:, : stop - start])
+        whiten[own, own] = root = symmetric_inverse_root(left[:, : stop - start], COLLINEAR)
         whiten[:start, own] = -whiten[:start, :start] @ (shared @ root)
         design[own, start:] = root @ left
     return whiten, design

@@ -28,7 +28,7 @@ _DAMPING = 0.2
 
 
 @dataclass(frozen=True)
-class Posterior:
+class ShrunkSlopes:
     """The mean and covariance of the coefficients."""
 
     mean: Floats
@@ -38,7 +38,7 @@ class Posterior:
     """How many coefficients the data, rather than the prior, have decided."""
 
 
-def shrink(likelihood: Likelihood, selection: Selection) -> Posterior:
+def shrink(likelihood: Likelihood, selection: Selection) -> ShrunkSlopes:
     """The posterior for the terms of `selection`."""
     unit, blocks = likelihood.volatility, selection.blocks
     information, evidence = likelihood.information, likelihood.evidence
@@ -65,7 +65,7 @@ def shrink(likelihood: Likelihood, selection: Selection) -> Posterior:
     shocks = np.hstack([likelihood.noise, doubt[:, 1:]], dtype=np.float32)
     meat = shocks @ shocks.T + np.diag(1 / variances + doubt[:, 0] ** 2).astype(np.float32)
     covariance = given_scales @ meat @ given_scales * np.float32(unit**2)
-    return Posterior(unit * mean, covariance, float((1 - own / variances).sum()))
+    return ShrunkSlopes(unit * mean, covariance, float((1 - own / variances).sum()))
 
 
 def _covariance_root(information: Floats, variances: Floats) -> Floats:

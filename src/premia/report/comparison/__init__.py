@@ -94,7 +94,7 @@ def _diebold_mariano(trials: Sequence[Trial], scope: Scope) -> Table:
 
 
 def _design(trials: Sequence[Trial]) -> list[Part]:
-    sweep = design.Design.of(trials)
+    sweep = design.Specifications.of(trials)
     spread, choices = design.spread_table(sweep), design.choices_table(sweep)
     curve = design.curve_table(sweep)
     text = words.design_finding(sweep.portfolio, spread.frame, choices.frame)

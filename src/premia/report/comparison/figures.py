@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from premia.evaluation import search
-from premia.evaluation.comparison.design import Z_95, Design
+from premia.evaluation.comparison.design import Z_95, Specifications
 from premia.evaluation.comparison.forecasts import different_forecasts, importance_table
 from premia.evaluation.comparison.ranking import Ranking
 from premia.evaluation.comparison.trial import Trial
@@ -150,7 +150,7 @@ def importance(trials: Sequence[Trial], scope: Scope) -> list[Part]:
     return [scope.of(figure), scope.of(table)]
 
 
-def specification_curve(design: Design, table: Table, choices: Table) -> Figure:
+def specification_curve(design: Specifications, table: Table, choices: Table) -> Figure:
     """The result of each specification from lowest to highest, above the choices that made it."""
     curve = design.curve
     places, levels = np.arange(len(curve)), design.choices.loc[curve.index]

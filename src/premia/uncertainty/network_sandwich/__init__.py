@@ -1,6 +1,6 @@
 """`uncertainty=clustered` for networks. Torch is imported only when it runs."""
 
-from premia.core.model import Errors, Fitted
+from premia.core.estimation import Errors, Fitted
 
 
 def network_errors(fitted: Fitted) -> Errors:

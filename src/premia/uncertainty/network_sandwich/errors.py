@@ -8,8 +8,8 @@ import numpy as np
 from premia.core.arrays import Floats
 from premia.core.design import training_order
 from premia.core.errors import FitError
+from premia.core.estimation import Errors, Fitted
 from premia.core.lowrank import LowRank, square_root
-from premia.core.model import Errors, Fitted
 from premia.core.panel import Panel
 from premia.uncertainty.network_sandwich.sandwich import Sandwich
 from premia.uncertainty.network_sandwich.tangent import HasJacobian, Tangent

@@ -7,6 +7,9 @@ import numpy as np
 
 from premia.core.arrays import Floats, Ints
 from premia.core.partialled import inverse_root
+from premia.core.spectrum import eigenpairs
+
+_NEGLIGIBLE = 1e-6  # of the largest eigenvalue of the features' second moments
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,12 @@ class Sandwich:
         It is the posterior median under a flat prior on its root. The likeliest value is often
         zero when the signal is weak, and that would claim to know every slope exactly.
         """
-        values, vectors = np.linalg.eigh(self.gram[1:, 1:])
-        kept = values > 1e-6 * values.max(initial=0)
-        if not (kept.any() and self.noise):
+        values, vectors = eigenpairs(self.gram[1:, 1:], share=_NEGLIGIBLE)
+        if not (len(values) and self.noise):
             return 1.0  # there is nothing that it could act on
-        slopes = self.products[1:] @ vectors[:, kept] / values[kept]
+        slopes = self.products[1:] @ vectors / values
         priors = np.geomspace(1e-2, 1e6, 400) * self.noise / values.max()
-        variances = priors[:, None] + self.noise / values[kept]
+        variances = priors[:, None] + self.noise / values
         log_mass = (np.log(priors) - (np.log(variances) + slopes**2 / variances).sum(1)) / 2
         mass = np.exp(log_mass - log_mass.max()).cumsum()
         return float(priors[mass.searchsorted(mass[-1] / 2)])

@@ -8,9 +8,11 @@ from torch import Tensor
 
 from premia.core.arrays import Floats, Ints
 from premia.core.panel import Panel
+from premia.core.spectrum import eigenpairs
 
 Jacobian = list[tuple[Tensor, Tensor]]
 CHUNK = 512  # rows at a time, so that the members' kernels stay in the processor's cache
+_NEGLIGIBLE = 1e-5  # of the largest eigenvalue of a float32 kernel
 ROUNDING = 1e-4  # of a float32 kernel, once its basis has magnified it
 
 
@@ -32,9 +34,9 @@ class Tangent:
 
     def __init__(self, network: HasJacobian, panel: Panel, pivots: Ints) -> None:
         self.network, self.pivots = network, network.jacobian(panel, pivots)
-        values, vectors = np.linalg.eigh(_kernel(self.pivots, self.pivots).double().numpy())
-        kept = values > 1e-5 * values.max()  # the kernel is float32
-        self.basis = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+        kernel = _kernel(self.pivots, self.pivots).double().numpy()
+        values, vectors = eigenpairs(kernel, share=_NEGLIGIBLE)
+        self.basis = (vectors / np.sqrt(values)).astype(np.float32)
 
     def __call__(self, panel: Panel, rows: Ints) -> tuple[Floats, Floats]:
         """The rows' features, and the squared length of the Jacobian that those leave out.
