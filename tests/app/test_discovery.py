@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from premia.api import ConfigError, Experiment
+from premia.api import ConfigError, Experiment, build
 from premia.app.config import compose
 from premia.app.run_folder import open_run
 from premia.core.component import REGISTRY
@@ -59,6 +59,9 @@ def test_a_broken_plugin_names_itself_and_stops_no_other(plugin, caplog, fault):
     assert Experiment.from_config(compose(["model=mine"])).model.name == "mine"
     assert "plugins/broken.py" in caplog.text
     assert "half" not in REGISTRY["model"]
+    for choose in (lambda: compose(["model=half"]), lambda: build("model", "half")):
+        with pytest.raises(ConfigError, match=r"(?s)no model=half.*plugins/broken\.py is broken"):
+            choose()
 
 
 def test_a_local_file_replaces_the_shipped_plugin_of_its_name(plugin, caplog):

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from premia.api.discovery import broken_plugin, load_builtins, load_plugins
+from premia.api.discovery import load_builtins, load_plugins, no_such_option
 from premia.core.component import REGISTRY, SECTIONS, TARGET, Component, Settings, followed_key
 from premia.core.errors import ConfigError
 from premia.core.validation import suggestion, validated
@@ -69,8 +69,7 @@ def choose(group: str, spec: Any) -> tuple[type[Component], dict[str, Any]]:
         base, changes = _preset(group, name)
         changes = changes.get(base, changes) if group == "strategy" else changes
         return choose(group, {"name": base, **changes, **settings})
-    hint = broken_plugin(name) or suggestion(name, [*REGISTRY[group], *presets(group)])
-    raise ConfigError(f"There is no {group}={name}. {hint}")
+    raise ConfigError(no_such_option(group, name, [*REGISTRY[group], *presets(group)]))
 
 
 def default(key: str) -> Any:

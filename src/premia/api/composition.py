@@ -20,11 +20,11 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 from yaml import YAMLError
 
+from premia.api.discovery import no_such_option
 from premia.api.options import store_options
 from premia.api.overrides import parse, refuse_sweeps
 from premia.api.resolution import resolve
 from premia.core.errors import ConfigError
-from premia.core.validation import suggestion
 
 CONFIG_MODULE, VERSION_BASE = "premia.conf", "1.3"
 EXTRAS = {"launcher/ray": "ray", "launcher/submitit": "slurm", "sweeper/optuna": "optuna"}
@@ -161,9 +161,9 @@ def _no_such_option(error: MissingConfigException) -> str:
     group, _, name = path.rpartition("/")
     if not (group and error.options):
         return f"There is no config {path}."
-    hint = suggestion(name, error.options)
-    listing = f"\nThe options are {', '.join(error.options)}." if hint.endswith("?") else ""
-    message = f"There is no {group}={name}. {hint}{listing}"
+    message = no_such_option(group, name, error.options)
+    if message.endswith("?"):  # any other hint lists the options already, or has a likelier cause
+        message += f"\nThe options are {', '.join(error.options)}."
     for option, extra in EXTRAS.items():
         if path.startswith(f"hydra/{option}"):
             return f"{message}\nIf it is not listed, run pip install '.[{extra}]' in your clone."

@@ -13,6 +13,7 @@ from pathlib import Path
 import premia.plugins
 from premia.api.nodes import option_node
 from premia.core.component import REGISTRY, Component
+from premia.core.validation import suggestion
 
 log = logging.getLogger(__name__)
 
@@ -71,9 +72,13 @@ def load_plugins(warn: bool = True) -> None:
         log.warning(fault)
 
 
-def broken_plugin(name: str) -> str | None:
-    """Why the plugin of this name was skipped, if it was."""
-    return _broken.get(name)
+def no_such_option(group: str, name: str, known: Iterable[str]) -> str:
+    """The message for an unknown option. Any plugin that was skipped may have held it."""
+    skipped = [_broken[name]] if name in _broken else list(_broken.values())
+    lines = [f"There is no {group}={name}. {suggestion(name, known)}"]
+    if skipped:
+        lines += ["It may be in a plugin that failed to import.", *skipped]
+    return "\n".join(lines)
 
 
 def _load(name: str, label: str, load: Callable[[], object]) -> None:

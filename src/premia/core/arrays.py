@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+"""A NumPy array of floats, of any shape and precision."""
 Ints = NDArray[np.integer[Any]]
+"""A NumPy array of integers, most often positions of rows or months."""
 Mask = NDArray[np.bool_]
+"""Marks some of the rows or columns."""
 Months = NDArray[np.datetime64]
 Arrays = Mapping[str, NDArray[Any]]
 
