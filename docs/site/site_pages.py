@@ -13,7 +13,6 @@ from premia.core.component import Settings
 
 # A type alias has no `__doc__`: its docstring is found only in the module that defines it.
 MODULES_WITH_ALIASES = ("premia.core.arrays", "premia.core.component")
-SKIPPED_MEMBERS = "__init__, __new__, model_config, model_post_init"
 
 
 def setup(app):
@@ -66,13 +65,20 @@ def _api_reference():
         if inspect.isfunction(getattr(api, name)):
             entries.append(f".. autofunction:: {name}")
         elif inspect.isclass(getattr(api, name)):
-            options = ["members:", "undoc-members:", f"exclude-members: {SKIPPED_MEMBERS}"]
-            entries.append("\n   :".join([f".. autoclass:: {name}", "show-inheritance:", *options]))
+            entries.append(_class_entry(name, getattr(api, name)))
         else:
             entries.append(
                 f".. py:data:: {name}\n\n{textwrap.indent(aliases.get(name, ''), '   ')}"
             )
     return "\n## Every name\n\n````{eval-rst}\n" + "\n\n".join(entries) + "\n````\n"
+
+
+def _class_entry(name, documented):
+    skipped = "__init__, __new__, model_config, model_post_init"
+    if api.Component in documented.__mro__[1:]:
+        skipped += ", code, name"  # set on every subclass, and described under Component
+    options = ["show-inheritance:", "members:", "undoc-members:", f"exclude-members: {skipped}"]
+    return "\n   :".join([f".. autoclass:: {name}", *options])
 
 
 def _without_settings(app, kind, name, documented, options, lines):
