@@ -9,7 +9,7 @@ from premia.core.panel import Panel
 from premia.data.links import ABSENT, run_lengths, values_at
 
 LONGEST_SUSPENSION = 12
-"""The months after which a suspended asset counts as delisted."""
+"""The months after which a suspended asset counts as delisted: its name may be another firm's."""
 
 # A frozen price has an excess return of minus the risk-free rate: a small loss that hardly changes.
 _HIGHEST_RATE = 0.015

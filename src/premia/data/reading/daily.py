@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from premia.core.arrays import MONTH, Floats, Ints
+from premia.data.liveness import LONGEST_SUSPENSION
 from premia.data.reading.rows import Rows
 from premia.data.reading.units import MONTH_DAYS, price_role
 from premia.data.threads import thread_map
@@ -14,7 +15,6 @@ WINDOW_DAYS = 126  # of dollar volume and daily volatility
 _LEAST_DAYS = 10
 _MODEL_MONTHS, _LEAST_MODEL_DAYS = 12, 60  # of the market model
 _WEEK = np.timedelta64(7, "D")  # longer than a weekend with its holidays
-_LONGEST_SUSPENSION = 12  # months; after a longer gap, an identifier may be another firm's
 _LARGEST_MOVE = 0.5  # of one stock's day within the market's, so that a bad print is not its move
 
 
@@ -181,7 +181,7 @@ def _bridge_suspensions(rows: Rows) -> None:
     """Repeat a stock's last row through the months without any, so that a holder bears the jump."""
     same = rows["asset"].codes[1:] == rows["asset"].codes[:-1]
     gaps = np.append(np.diff(rows["date"]).astype(int) * same - 1, 0)
-    counts = 1 + np.where((gaps > 0) & (gaps <= _LONGEST_SUSPENSION), gaps, 0)
+    counts = 1 + np.where((gaps > 0) & (gaps <= LONGEST_SUSPENSION), gaps, 0)
     later = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     rows.select(np.repeat(np.arange(len(rows)), counts))
     rows["date"] += later * MONTH
