@@ -19,6 +19,7 @@ def setup(app):
     """Sphinx calls this once."""
     app.connect("source-read", _complete)
     app.connect("autodoc-process-docstring", _without_settings, priority=0)  # before napoleon
+    app.connect("autodoc-process-docstring", _with_plain_bars)
 
 
 def _complete(app, page, source):
@@ -85,3 +86,10 @@ def _without_settings(app, kind, name, documented, options, lines):
     """A class of settings lists them in its `__doc__`, and autodoc would list them again."""
     if kind == "class" and issubclass(documented, Settings) and "Attributes" in lines:
         del lines[lines.index("Attributes") :]
+
+
+def _with_plain_bars(app, kind, name, documented, options, lines):
+    """In a docstring |x| is an absolute value, which Sphinx would take for a substitution."""
+    for number, line in enumerate(lines):
+        if not line.lstrip().startswith((">>>", "...")):
+            lines[number] = re.sub(r"(`[^`]*`)|\|", lambda found: found[1] or r"\|", line)
