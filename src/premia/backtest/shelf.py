@@ -125,6 +125,6 @@ class Fits(Mapping[pd.Timestamp, Fit]):
 def as_month_end(date: Any) -> pd.Timestamp:
     """The last day of the month that `date` is in: a timestamp, a period, or text like 1990-01."""
     try:
-        return pd.Timestamp(pd.Period(date, "M").end_time.date())
+        return pd.Timestamp(str(pd.Period(date, "M").asfreq("D", "end")))
     except (ValueError, TypeError, AttributeError):
         raise ConfigError(f"{date!r} is not a date. Give one such as 1990-01.") from None

@@ -178,7 +178,7 @@ def _signature(path: Path) -> tuple[int, ...]:
 @lru_cache
 def _checksum(path: Path, signature: tuple[int, ...]) -> str:
     with path.open("rb") as stream:
-        return file_digest(stream, xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return file_digest(stream, xxh3_128).hexdigest()
 
 
 class _Pickler(pickle.Pickler):

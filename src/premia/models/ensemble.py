@@ -63,7 +63,7 @@ class Ensemble(Model):
     Its errors are those of the mean itself, so the noise that members share is counted in full.
     """
 
-    members: Many[Model] = Field(default=("lasso", "sieve"), min_length=1, validate_default=True)  # type: ignore[assignment]
+    members: Many[Model] = Field(default=("lasso", "sieve"), min_length=1, validate_default=True)
     """Names or mappings, such as [ols,{name:lasso,l1:0.001}]."""
     weights: Literal["equal", "accuracy"] = "equal"
     """With accuracy, a member's weight is the chance that it was the best out of sample."""
