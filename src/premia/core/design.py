@@ -6,8 +6,10 @@ multiply by it.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from premia.core.arrays import Floats, Ints
 from premia.core.panel import Panel
@@ -93,7 +95,7 @@ def project(month: Panel, coefficients: Floats, blocks: tuple[Term, ...] | None 
 
 def sums(month: Panel, values: Floats, blocks: tuple[Term, ...]) -> Floats:
     """Z' values for one month, with Z made of `blocks`."""
-    base: list[Floats] = [values.sum(keepdims=True), values @ month.x.astype(np.float64)]
+    base: list[NDArray[Any]] = [values.sum(keepdims=True), values @ month.x.astype(np.float64)]
     if month.industry is not None:  # the unknown industry, -1, is counted first and dropped
         base.append(np.bincount(month.industry + 1, values, len(month.industry_names) + 1)[1:])
     columns = np.concatenate(base)
