@@ -333,3 +333,12 @@ def test_codes_for_missing_returns_are_counted():
     panel = panel_from_frame(frame, returns="excess")
     assert np.isnan(panel.target[[8, 9]]).all()
     assert panel.summary.counts["codes such as -99.99 in ret read as missing"] == 2
+
+
+def test_a_folders_tables_exclude_the_results_of_earlier_runs(tmp_path):
+    CLEAN.to_csv(tmp_path / "panel.csv", index=False)
+    for folder, mark in {"outputs/runs/0": "run.json", "paper": ".premia-files.json"}.items():
+        (tmp_path / folder / "tables").mkdir(parents=True)
+        (tmp_path / folder / mark).write_text("{}")
+        CLEAN.assign(asset=CLEAN["asset"] + 100).to_csv(tmp_path / folder / "tables" / "a.csv")
+    assert_same(load(tmp_path), load(tmp_path / "panel.csv"))

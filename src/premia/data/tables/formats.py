@@ -32,6 +32,7 @@ _FEATHER = (".feather", ".arrow", ".ipc")
 _STATISTICAL = {".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport", ".sav": "sav"}
 _BINARY = (*_PARQUET, *_FEATHER, *_STATISTICAL)
 _UNREAD = (".rds", ".rdata", ".pkl", ".pickle", ".mat", ".h5", ".json")
+_RESULT_MARKS = ("run.json", ".premia-files.json")  # of a run's folder, and of a comparison's
 
 
 def open_table(source: Input, options: FileOptions) -> InputTable:
@@ -184,7 +185,9 @@ class FolderTable(InputTable):
 
     def __init__(self, folder: Path, options: FileOptions) -> None:
         self._parts: list[tuple[InputTable, dict[str, str]]] = []
-        for path in sorted(folder.rglob("*")):
+        # The folder may be the working one, with the results of earlier runs under it.
+        results = {mark.parent for name in _RESULT_MARKS for mark in folder.glob(f"*/**/{name}")}
+        for path in sorted(p for p in folder.rglob("*") if results.isdisjoint(p.parents)):
             inner = path.relative_to(folder)
             skipped = re.search(r"(^|/)([._~]|readme|licen[cs]e)", inner.as_posix(), re.IGNORECASE)
             known = path.suffix.lower() in (*_TEXT, *_WORKBOOKS, *_BINARY)
