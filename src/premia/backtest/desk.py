@@ -29,6 +29,11 @@ from premia.risk.factor import FactorRisk
 from premia.risk.feedback import RiskFeedback
 from premia.strategies.sorting import Sorts
 
+_RUINOUS = (
+    "its costs exceeded its capital, so its net figures mean nothing. Lower costs.aum, or trade "
+    "liquid assets alone (universe.most_liquid)."
+)
+
 
 class Desk:
     """Trades every portfolio of a run. Each month, call `reviewed` and then `trade`."""
@@ -166,6 +171,8 @@ class Desk:
             self._warnings.update((name, warning) for warning in trade.warnings)
             if session.returns is not None:
                 add("returns", date=earned, portfolio=name, **trade.outcome)
+                if trade.outcome["ret"] - trade.outcome["net"] >= 1:
+                    self._warnings[name, _RUINOUS] += 1
         for row in self._capacity.rows(session, trades):
             add("capacity", date=date, **row)
         if forecast.risk is not None:

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 # A worker takes a second or more to start, so by default none is hired for less work than this.
 _LONG_TASK, _LONG_RUN = 3.0, 4.0  # seconds
+_BYTES_A_SECOND = 2e8  # at which a new worker gets the panel and takes its monthly statistics
 
 
 class Scheduler:
@@ -155,7 +156,11 @@ class Scheduler:
             return True
         # The longest task is left out: it paid for imports and for every month's statistics.
         usual = sorted(self._durations)[:-1]
-        return sum(usual) > 0.5 and sum(usual) / len(usual) * len(self._waiting) > _LONG_RUN
+        catching_up = self._timelines.panel.x.nbytes / _BYTES_A_SECOND
+        return (
+            sum(usual) > 0.5
+            and sum(usual) / len(usual) * len(self._waiting) > _LONG_RUN + catching_up
+        )
 
     def _hire(self, pool: Pool) -> None:
         with self._changed:
