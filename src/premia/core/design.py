@@ -16,18 +16,18 @@ from premia.core.panel import Panel
 
 
 @dataclass(frozen=True)
-class Term:
+class ScaledColumns:
     """A block of Z: some base columns, times one number a month."""
 
     columns: Ints
     series: Floats
 
 
-def terms(panel: Panel) -> tuple[Term, ...]:
+def terms(panel: Panel) -> tuple[ScaledColumns, ...]:
     """Z with its intercept first, in the order of `predictor_names`."""
-    base = Term(np.arange(base_width(panel)), np.ones(panel.n_months))
+    base = ScaledColumns(np.arange(base_width(panel)), np.ones(panel.n_months))
     scaled = np.arange(1 + panel.interactions * len(panel.names))
-    return (base, *(Term(scaled, series) for series in panel.macro.T))
+    return (base, *(ScaledColumns(scaled, series) for series in panel.macro.T))
 
 
 def base_width(panel: Panel) -> int:
@@ -78,7 +78,9 @@ def training_order(panel: Panel) -> Ints:
     return np.concatenate([rows[np.lexsort([key[rows] for key in keys])] for rows in months])
 
 
-def project(month: Panel, coefficients: Floats, blocks: tuple[Term, ...] | None = None) -> Floats:
+def project(
+    month: Panel, coefficients: Floats, blocks: tuple[ScaledColumns, ...] | None = None
+) -> Floats:
     """Z @ coefficients (a vector or a matrix) for one month, with Z made of `blocks` if given."""
     base = np.zeros((base_width(month), *coefficients.shape[1:]))
     start = 0
@@ -93,7 +95,7 @@ def project(month: Panel, coefficients: Floats, blocks: tuple[Term, ...] | None 
     return product
 
 
-def sums(month: Panel, values: Floats, blocks: tuple[Term, ...]) -> Floats:
+def sums(month: Panel, values: Floats, blocks: tuple[ScaledColumns, ...]) -> Floats:
     """Z' values for one month, with Z made of `blocks`."""
     base: list[NDArray[Any]] = [values.sum(keepdims=True), values @ month.x.astype(np.float64)]
     if month.industry is not None:  # the unknown industry, -1, is counted first and dropped

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from premia.core.arrays import Floats, Ints
-from premia.core.design import Term
+from premia.core.design import ScaledColumns
 from premia.core.errors import ConfigError
 from premia.core.lowrank import LowRank, square_root
 from premia.core.panel import Panel
@@ -74,10 +74,10 @@ class Shocks:
     covariance: Floats  # Sigma_f
     macro_precision: Floats  # (M'M)^-1
 
-    def terms(self) -> tuple[Term, ...]:
+    def terms(self) -> tuple[ScaledColumns, ...]:
         """X = [f, Size f, BM f, Mom f], for each factor f."""
         base: Ints = np.array([0, *(column + 1 for column in self.columns)])
-        return tuple(Term(base, series) for series in self.values.T)
+        return tuple(ScaledColumns(base, series) for series in self.values.T)
 
     def loadings(self, panel: Panel, slopes: Floats) -> Floats:
         """Lambda, rows x factors, from the coefficients of X."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from premia.core import design
 from premia.core.arrays import Floats, Ints
-from premia.core.design import Term
+from premia.core.design import ScaledColumns
 from premia.core.panel import Panel
 
 
@@ -20,7 +20,7 @@ class Moments:
     """For each month, [B, r]'[B, r], with B = [1, characteristics, industry dummies]."""
     counts: Floats
     """Each month's N."""
-    terms: tuple[Term, ...]
+    terms: tuple[ScaledColumns, ...]
     """How Z is made of B."""
 
     @classmethod
@@ -32,7 +32,7 @@ class Moments:
     def total(self, weights: Floats | None = None) -> Floats:
         """[Z, r]'[Z, r] summed over the months, each counted `weights` times."""
         months, width, _ = self.products.shape
-        terms = (*self.terms, Term(np.array([width - 1]), np.ones(months)))
+        terms = (*self.terms, ScaledColumns(np.array([width - 1]), np.ones(months)))
         series = np.stack([term.series for term in terms])
         weighted = series if weights is None else series * weights
         edges = np.cumsum([0, *(len(term.columns) for term in terms)])

@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from premia.core.arrays import Floats, Ints, Mask
 from premia.core.component import Grid, Many, register
-from premia.core.design import Term, predictor_names, project, terms
+from premia.core.design import ScaledColumns, predictor_names, project, terms
 from premia.core.errors import ConfigError
 from premia.core.factors import STYLES, Shocks, named_columns
 from premia.core.model import Capability, Coefficients, Fit, Model, Summary, Window
@@ -215,11 +215,14 @@ class Design:
         """Z @ coefficients for one month."""
         return project(month, coefficients, self._terms(month))
 
-    def _terms(self, panel: Panel) -> tuple[Term, ...]:
+    def _terms(self, panel: Panel) -> tuple[ScaledColumns, ...]:
         base, *macro = terms(panel)
         if self.short_list is not None:
-            return (Term(np.array([-1, *self.short_list]) + 1, base.series),)
-        return (base, *(Term(term.columns, term.series / self.macro_penalty) for term in macro))
+            return (ScaledColumns(np.array([-1, *self.short_list]) + 1, base.series),)
+        return (
+            base,
+            *(ScaledColumns(term.columns, term.series / self.macro_penalty) for term in macro),
+        )
 
 
 def _path(problem: Partialled, rows: float, l1s: Sequence[float], l2: float) -> list[Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from premia.core import design
 from premia.core.arrays import Floats, Ints
-from premia.core.design import Term
+from premia.core.design import ScaledColumns
 from premia.core.moments import Moments, base_products
 from premia.core.panel import Panel
 from premia.models.coco.settings import CocoSettings
@@ -72,7 +72,7 @@ class Covariates:
     def normalised_moments(self, panel: Panel) -> Moments:
         """The monthly moments of [z / |z|, x]. A month's rows are read once for all windows."""
         base, *macro = self._terms(panel)
-        scaled = (Term(term.columns, term.series * self.macro) for term in macro)
+        scaled = (ScaledColumns(term.columns, term.series * self.macro) for term in macro)
         products = panel.monthly(_NormalisedProducts(self))
         return Moments(products, panel.monthly(_known_targets), (base, *scaled))
 
@@ -86,7 +86,7 @@ class Covariates:
         macro = (base[term.columns] * self.macro for term in self._terms(panel)[1:])
         return np.concatenate([base, *macro])
 
-    def _terms(self, panel: Panel) -> tuple[Term, ...]:
+    def _terms(self, panel: Panel) -> tuple[ScaledColumns, ...]:
         """Macro series of no weight are left out of z, which spares their columns of zeros."""
         return design.terms(panel)[: None if self.macro else 1]
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from premia.core.arrays import Floats, Ints
-from premia.core.design import Term
+from premia.core.design import ScaledColumns
 from premia.core.errors import FitError
 from premia.core.lowrank import LowRank
 from premia.core.model import Fit, Summary
@@ -152,7 +152,9 @@ class CocoFit(Fit):
         """The first-moment loss: least squares with weights 1 / N, which b all but minimises."""
         training, sample, rank = self.training, self.training.sample, len(self.premiums)
         products = sample.products * (sample.weights() * sample.counts.sum())[:, None, None]
-        moments = Moments(products, sample.counts, (Term(np.arange(rank), np.ones(len(products))),))
+        moments = Moments(
+            products, sample.counts, (ScaledColumns(np.arange(rank), np.ones(len(products))),)
+        )
         truncation = truncation_error(training.train, training.phi, sample, training.scores)
         return TruncatedRegression(
             moments, self.premiums, np.zeros(rank, bool), 0.0, 0.0, self._project, truncation
