@@ -148,9 +148,12 @@ def test_scrambling_the_future_changes_nothing_in_the_past(keys, month, seed):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 
+# Errors are stored in float32, and the default ones' allowance for drift magnifies that rounding.
+@pytest.mark.parametrize(("uncertainty", "tolerance"), [("clustered", 1e-6), ("auto", 1e-4)])
 @settings(max_examples=8)
 @given(SETTINGS, st.integers(0, 99))
-def test_row_order_and_asset_names_change_nothing(keys, seed):
+def test_row_order_and_asset_names_change_nothing(uncertainty, tolerance, keys, seed):
+    keys = keys | {"uncertainty": uncertainty}
     frame = long_frame(seed, months=90)
     old = frame["asset"].unique()
     names = dict(
@@ -159,7 +162,7 @@ def test_row_order_and_asset_names_change_nothing(keys, seed):
     renamed = frame.assign(asset=frame["asset"].map(names)).sample(frac=1, random_state=seed)
     pairs = zip(tables(run(frame, **keys), names=names), tables(run(renamed, **keys)), strict=True)
     for ours, theirs in pairs:
-        pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6, atol=1e-12)
+        pd.testing.assert_frame_equal(ours, theirs, rtol=tolerance, atol=1e-12)
 
 
 class Meddler(Strategy):

@@ -92,6 +92,10 @@ class Results(Record):
         covariances = covariances or self.config.get("covariances", "last")
         if covariances not in ("last", "all"):
             raise ConfigError(f"covariances must be last or all (got {covariances!r}).")
+        if covariances == "all" and len(self.covariances) < self.forecasts["date"].nunique():
+            raise DataError(
+                "These results lack earlier months' covariances: run with covariances=all."
+            )
         dates = list(self.covariances)[-1:]
         last = {date: self.covariances[date] for date in dates}
         record = self if covariances == "all" else replace(self, covariances=last)
