@@ -25,6 +25,7 @@ QUICK = {
     "lightning": {"module": "tests.models.tutorial.Net", "ensemble": 1, "epochs": 1},
     "attention": {"ensemble": 1, "epochs": 1},
     "autoencoder": {"ensemble": 1, "epochs": 1},
+    "signal_hl": {"signal": "bm"},
     "expanding": SHORT,
     "rolling": SHORT,
 }

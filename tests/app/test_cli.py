@@ -167,7 +167,7 @@ def test_coco_brings_its_split_unless_the_user_chooses():
         ("model=ols,lasso", "--multirun"),
         ("data=file", "Set data.path="),
         ("cache.dir=~/é", "inner quotes"),
-        ("threads=0", "threads must be"),
+        ("threads=0", "threads: Input should be greater"),
         ("seed=${nope}", "'nope' not found"),
         ("uncertainty=mc_dropout", "cannot work with model=lasso"),
     ],

@@ -120,7 +120,7 @@ def test_confidence_leads_only_among_sorts_that_can_tell():
 def test_a_tested_signal_leads():
     data = {"name": "market", "assets": 30, "months": 76, "characteristics": 4}
     run = api.run(data, model="ols", uncertainty="none", split=SPLIT, signal="bm")
-    assert repr(run).startswith("Does bm add anything?")
+    assert repr(run).startswith("SIMULATED. Does bm add anything?")
     assert "signal/clark_west_p" in run.metrics
 
 

@@ -56,6 +56,7 @@ def made(tmp_path_factory):
 
 
 def column(page, table, number):
+    page.evaluate("new Promise(done => setTimeout(done, 20))")  # a sort waits on an earlier timer
     return page.locator(f"#table-{table} .grid td:nth-child({number})").all_text_contents()
 
 
