@@ -7,11 +7,13 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 
-from premia.api import FitError, run
+from premia.api import Experiment, FitError, run
+from premia.backtest import processes
 from premia.core.events import listening
 from tests.backtest.slow import Warm, Witnessed
 from tests.panels import SHORT, SMALL
@@ -43,6 +45,19 @@ def test_two_workers_give_the_bytes_of_one_and_pass_their_events_on(tmp_path, al
     epochs = [event.values for event in heard if event.kind == "epoch"]
     assert {values["process"] for values in epochs} == {worker, os.getpid()}
     assert {pd.Timestamp(values["fit_date"]) for values in epochs} == set(shared.fits)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems copy the matrix")
+def test_workers_map_the_very_matrix_that_the_run_holds(tmp_path, alone, monkeypatch):
+    monkeypatch.setattr(processes, "_LARGE_MATRIX", 0)
+    saved, save = [], np.save
+    monkeypatch.setattr(np, "save", lambda file, array: (saved.append(array), save(file, array)))
+    config = {"data": SMALL, "model": Witnessed(folder=str(tmp_path).encode()), "workers": 2}
+    experiment = Experiment.from_config(config | KEYS)
+    panel = experiment.executor.placed(experiment.panel())
+    assert_same(experiment.backtest(panel), alone)
+    assert len(witnesses(tmp_path)) == 2
+    assert sum(array.shape == panel.x.shape for array in saved) == 1
 
 
 def test_a_run_outlives_a_worker_that_is_killed(tmp_path, alone, caplog):

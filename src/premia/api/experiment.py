@@ -27,7 +27,7 @@ from premia.core.estimation import Residual, Risk, Uncertainty
 from premia.core.events import muted
 from premia.core.factors import named_columns
 from premia.core.fingerprint import digest
-from premia.core.model import Model
+from premia.core.model import Capability, Model
 from premia.core.panel import DataSummary, Panel
 from premia.core.services import Cache, Progress, no_progress
 from premia.core.source import Source
@@ -174,6 +174,9 @@ class Experiment:
             progress("Reading the data", 0, 1)
             with clock.stage("data"):
                 panel = self.panel(cache)
+                # A model on monthly moments is quick, and seldom gets a worker.
+                if self.workers != 1 and Capability.MOMENTS not in self.model.offers:
+                    panel = self.executor.placed(panel)
             progress("Reading the data", 1, 1)
             if self.signal is None:
                 return self.backtest(panel, cache, progress, every_month, clock)

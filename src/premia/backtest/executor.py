@@ -43,6 +43,10 @@ class Executor(Component):
 
     group: ClassVar[str] = "executor"
 
+    def placed(self, panel: Panel) -> Panel:
+        """The same panel, held where workers can share it most cheaply."""
+        return panel
+
     @abstractmethod
     def pool(
         self, panel: Panel, refitters: Sequence[Refitter], workers: int | None, threads: int

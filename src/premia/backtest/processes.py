@@ -4,8 +4,10 @@ import os
 import signal
 import tempfile
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -24,11 +26,29 @@ from premia.data.memory import available_memory
 
 _LIBRARY_BYTES = 7e8  # what a worker holds once it has imported torch
 _GROWTH = 3  # of a refit's memory, from the first window to the last
+_LARGE_MATRIX = 2**28  # bytes
+_mapped: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()  # by their files
 
 
 @register("local")
 class Local(Executor):
     """This machine's cores: the run's own process, and workers beside it."""
+
+    def placed(self, panel: Panel) -> Panel:
+        """A large matrix moves to a nameless file, which the workers then map without a copy."""
+        if panel.x.nbytes < _LARGE_MATRIX or not _open_files().is_dir():
+            return panel
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with its array)
+        try:
+            np.save(file, panel.x)
+            file.flush()
+            x = np.load(path := _open_files() / str(file.fileno()), mmap_mode="r")
+        except OSError:  # no room for it
+            file.close()
+            return panel
+        _mapped[str(path)] = x
+        weakref.finalize(x, file.close)
+        return replace(panel, x=np.asarray(x))
 
     @contextmanager
     def pool(
@@ -105,13 +125,26 @@ class _Processes:
         if self._folder is None:
             self._folder = tempfile.TemporaryDirectory(prefix="premia-", ignore_cleanup_errors=True)
             for name, array in pack(self._panel).items():
-                np.save(Path(self._folder.name, name), array)
+                file = Path(self._folder.name, f"{name}.npy")
+                if held := [path for path, x in _mapped.items() if _is_same(x, array)]:
+                    file.symlink_to(held[0])
+                else:
+                    np.save(file, array)
         return Path(self._folder.name)
 
     def _remove_folder(self) -> None:
         if self._folder is not None:
             self._folder.cleanup()
             self._folder = None
+
+
+def _open_files() -> Path:
+    """Where Linux names this process's open files."""
+    return Path("/proc/self/fd").resolve()
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    return bool(first.__array_interface__ == second.__array_interface__)
 
 
 def _answer(worker: Connection) -> Any:

@@ -19,7 +19,7 @@ from premia.core.services import Cache
 log = logging.getLogger(__name__)
 
 # A worker takes a second or more to start, so by default none is hired for less work than this.
-_LONG_TASK, _LONG_RUN = 3.0, 4.0  # seconds
+_LONG_TASK, _LONG_RUN = 1.0, 4.0  # seconds
 _BYTES_A_SECOND = 2e8  # at which a new worker gets the panel and takes its monthly statistics
 
 
@@ -152,11 +152,11 @@ class Scheduler:
         self._hire(pool)
 
     def _worthwhile(self) -> bool:
-        if (since := self._running_since) and time.perf_counter() - since > _LONG_TASK:
+        catching_up, since = self._timelines.panel.x.nbytes / _BYTES_A_SECOND, self._running_since
+        if since and time.perf_counter() - since > _LONG_TASK + catching_up:
             return True
         # The longest task is left out: it paid for imports and for every month's statistics.
         usual = sorted(self._durations)[:-1]
-        catching_up = self._timelines.panel.x.nbytes / _BYTES_A_SECOND
         return (
             sum(usual) > 0.5
             and sum(usual) / len(usual) * len(self._waiting) > _LONG_RUN + catching_up
