@@ -135,9 +135,7 @@ def report(options: argparse.Namespace) -> None:
     for shape, some in relative.groupby(premiums):
         squares = some.pivot(index=["market", "seed"], columns="model", values="squared_error")
         row = {"Premium": shape, "Sieve's error, %": f"{100 * squares['sieve'].mean() ** 0.5:.2f}"}
-        row |= {
-            f"Over {m}'s": _ratio(squares, m) for m in RIVALS if m in squares
-        }
+        row |= {f"Over {m}'s": _ratio(squares, m) for m in RIVALS if m in squares}
         covered = some.groupby("model")[0.95].mean()
         table.append(row | {"Coverage, by model": f"{covered.min():.0%} to {covered.max():.0%}"})
     print_table("SIMULATED: errors across stocks, less each month's mean", table)
