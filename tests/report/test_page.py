@@ -56,17 +56,21 @@ def made(tmp_path_factory):
 
 
 def column(page, table, number):
-    page.evaluate("new Promise(done => setTimeout(done, 20))")  # a sort waits on an earlier timer
     return page.locator(f"#table-{table} .grid td:nth-child({number})").all_text_contents()
+
+
+def sort(page, header):
+    page.click(header)
+    page.evaluate("new Promise(done => setTimeout(done, 20))")  # the sort is on an earlier timer
 
 
 @pytest.mark.parametrize("width", [LAPTOP, PHONE])
 def test_tables_sort_filter_and_page(browser, made, width):
     with opened(browser, made, width) as page:
-        page.click("#table-short th >> text=Value")
+        sort(page, "#table-short th >> text=Value")
         # By value: not by text, and not as rounded.
         assert column(page, "short", 1) == ["y", AWKWARD[2], "x", AWKWARD[3], "a b#c", *AWKWARD[:2]]
-        page.click("#table-short th >> text=Value")
+        sort(page, "#table-short th >> text=Value")
         assert column(page, "short", 2)[1:3] == ["-0.20", "0.01"]
         page.fill("#table-short input", "R&D")
         assert column(page, "short", 1) == [AWKWARD[1]]
@@ -76,7 +80,7 @@ def test_tables_sort_filter_and_page(browser, made, width):
         page.fill("#table-long input", "stock333")
         assert column(page, "long", 2) == ["333"]
         page.fill("#table-long input", "")
-        page.click("#table-long .grid th:nth-child(2)")
+        sort(page, "#table-long .grid th:nth-child(2)")
         assert column(page, "long", 1)[0].startswith("</script><img")
 
         assert not page.is_visible("#table-wide .grid")
