@@ -131,14 +131,14 @@ class Experiment:
         values = {key: given.get(key, default(key)) for key in _Values.model_fields}
         # Settings without a name, such as features={"winsorize": 0.01}, are the default option's.
         for group in given.keys() & REGISTRY.keys() - {"split", "strategy"}:
-            given[group] = _named(given[group], {"name": default(group)})
+            given[group] = merged({"name": default(group)}, given[group])
         data = given.get("data")
         model = build("model", given.get("model"))
         usual = (*default("strategy"), *model.extra_strategies)
         parts = {
             "data": data if isinstance(data, Panel) else build("data", data),
             "model": model,
-            "split": build("split", _named(given.get("split", {}), model.default_split)),
+            "split": build("split", merged(model.default_split, given.get("split", {}))),
             "strategy": _strategies(given.get("strategy", usual)),
             **dict(validated(_Values, values, "")),
         }
@@ -297,10 +297,10 @@ def _with_signal_test(
     return replace(results, diagnostics=diagnostics, timings=dict(clock.seconds))
 
 
-def _named(spec: Any, default: dict[str, Any]) -> Any:
-    """A mapping that names no option changes the default one."""
+def merged(base: Any, spec: Any) -> Any:
+    """`spec` in the place of `base`; but a mapping that names no option changes only its keys."""
     nameless = isinstance(spec, Mapping) and not {"name", TARGET} & spec.keys()
-    return default | dict(spec) if nameless else spec
+    return {**base, **spec} if nameless and isinstance(base, Mapping) else spec
 
 
 def _strategies(specs: Strategies) -> dict[str, Strategy]:

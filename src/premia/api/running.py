@@ -1,7 +1,7 @@
 """`run`: one experiment from Python, with the keys of the command line."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import fields, replace
 from os import PathLike
@@ -11,10 +11,9 @@ from typing import Any
 import pandas as pd
 
 from premia.api.catalog import Spec, default
-from premia.api.experiment import Experiment, Strategies
+from premia.api.experiment import Experiment, Strategies, merged
 from premia.api.results import Results
 from premia.backtest.cache import DiskCache, WriteBehind
-from premia.core.component import TARGET
 from premia.core.errors import ConfigError
 from premia.core.panel import Panel
 from premia.core.services import Cache, Progress, no_progress
@@ -73,7 +72,7 @@ def run(
     config = _composed([*([f"experiment={experiment}"] if experiment else []), *overrides])
     for key, value in keys.items():
         if value is not None:
-            config[key] = _merged(config.get(key), value) if key != "strategy" else value
+            config[key] = merged(config.get(key), value) if key != "strategy" else value
     chosen = Experiment.from_config(config)
     if is_frame(data):
         frame_keys["keep"] = (*_listed(frame_keys.get("keep", ())), *chosen.columns)
@@ -99,12 +98,6 @@ def _composed(overrides: list[str]) -> dict[str, Any]:
     typed = {re.split(r"[.=]", override.lstrip("+~"))[0] for override in overrides}
     changed = {key for key in config if key in typed or config[key] != usual.get(key)}
     return {key: config[key] for key in _KEYS & changed}
-
-
-def _merged(base: Any, change: Any) -> Any:
-    """A mapping that names no option changes only its own keys."""
-    partial = isinstance(change, Mapping) and not {"name", TARGET} & change.keys()
-    return {**base, **change} if partial and isinstance(base, Mapping) else change
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:
